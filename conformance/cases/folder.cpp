@@ -1,0 +1,134 @@
+#include "conformance/cases/folder.h"
+
+#include <functional>
+#include <algorithm>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "models/error.h"
+#include "models/files.h"
+#include "models/onnx_io.h"
+
+namespace plumb {
+namespace fs = std::filesystem;
+namespace {
+
+// In natural order, so that 10 follows 9.
+std::vector<fs::path> subfolders(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (std::error_code broken; entry.is_directory(broken)) found.push_back(entry.path());
+  }
+  if (error) fail<FileError>("cannot read {}: {}", folder.string(), error.message());
+  std::ranges::sort(found, [](const fs::path& a, const fs::path& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+  });
+  return found;
+}
+
+std::vector<fs::path> data_set_folders(const fs::path& folder) {
+  std::vector<fs::path> found = subfolders(folder);
+  std::erase_if(found, [](const fs::path& path) {
+    return !path.filename().string().starts_with("test_data_set");
+  });
+  return found;
+}
+
+// Data without a model counts too, so that the missing file is reported and not passed over.
+bool is_case(const fs::path& folder) {
+  return !data_set_folders(folder).empty() || fs::exists(fs::symlink_status(folder / "model.onnx"));
+}
+
+fs::path tensor_file(const fs::path& folder, std::string_view role, std::size_t index) {
+  return folder / text("{}_{}.pb", role, index);
+}
+
+DataSet read_data_set(const fs::path& folder, const Graph& graph) {
+  DataSet data{folder.filename().string()};
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
+    const fs::path file = tensor_file(folder, "input", i);
+    data.inputs.push_back(read_tensor(file));
+    try {
+      graph.inputs[i].check(data.inputs.back());
+    } catch (const Error& error) {
+      fail<FileError>("{} does not suit the model: {}", file.string(), error.what());
+    }
+  }
+  if (const fs::path extra = tensor_file(folder, "input", graph.inputs.size()); fs::exists(extra)) {
+    fail<FileError>("{} has no input of the model to go to", extra.string());
+  }
+  if (!fs::exists(tensor_file(folder, "output", 0))) return data;
+  for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
+    data.stored.push_back(read_tensor(tensor_file(folder, "output", i)));
+  }
+  return data;
+}
+
+Tolerance read_tolerance(const fs::path& file) {
+  const Tolerance usual;
+  if (!fs::exists(file)) return usual;
+  try {
+    const auto json = nlohmann::json::parse(read_file(file), nullptr, true, /*ignore_comments=*/true);
+    return {json.value("rtol", usual.relative), json.value("atol", usual.absolute)};
+  } catch (const nlohmann::json::exception& error) {
+    fail<FileError>("cannot read {}: {}", file.string(), error.what());
+  }
+}
+
+Tolerance tolerance_for(std::span<const reference::Evaluation> evaluations) {
+  Tolerance tolerance{0, 0};
+  for (const reference::Evaluation& evaluation : evaluations) {
+    for (const reference::Value& output : evaluation.outputs) {
+      for (const double bound : output.bound) {
+        if (bound == 0 || !std::isfinite(bound) || !is_real(output.type)) continue;
+        // The stored value and the runtime's each round once more.
+        const FloatFormat& format = info(output.type).format;
+        tolerance.absolute = std::max(tolerance.absolute, bound + 2 * format.half_ulp(bound));
+        tolerance.relative = std::max(tolerance.relative, 4 * format.unit_roundoff());
+      }
+    }
+  }
+  return tolerance;
+}
+
+}  // namespace
+
+std::vector<fs::path> find_case_folders(const fs::path& root) {
+  if (is_case(root)) return {root};
+  std::vector<fs::path> folders = subfolders(root);
+  std::erase_if(folders, std::not_fn(is_case));
+  if (folders.empty()) fail<FileError>("{} holds no folder with a model.onnx", root.string());
+  return folders;
+}
+
+Case read_case_folder(const fs::path& folder) {
+  Case test{.model = read_model(folder / "model.onnx"),
+            .stored_tolerance = read_tolerance(folder / "data.json")};
+  for (const fs::path& data : data_set_folders(folder)) {
+    test.data_sets.push_back(read_data_set(data, test.model.graph));
+  }
+  if (test.data_sets.empty()) fail<FileError>("{} has no test_data_set_0", folder.string());
+  return test;
+}
+
+void write_case_folder(const fs::path& folder, const std::string& id, const Case& test,
+                       std::span<const reference::Evaluation> evaluations) {
+  const Graph& graph = test.model.graph;
+  write_model(test.model, folder / "model.onnx");
+  for (std::size_t set = 0; set < test.data_sets.size(); ++set) {
+    const fs::path data = folder / text("test_data_set_{}", set);
+    for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
+      write_tensor(test.data_sets[set].inputs[i], graph.inputs[i].name, tensor_file(data, "input", i));
+    }
+    for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
+      write_tensor(evaluations[set].outputs[i].rounded(), graph.outputs[i].name,
+                   tensor_file(data, "output", i));
+    }
+  }
+  const Tolerance tolerance = tolerance_for(evaluations);
+  const nlohmann::json json{{"id", id}, {"rtol", tolerance.relative}, {"atol", tolerance.absolute}};
+  write_file(folder / "data.json", json.dump() + "\n");
+}
+
+}  // namespace plumb

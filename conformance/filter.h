@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace plumb {
+
+// The terms of --filter: families, operators, ids and globs over ids.
+class Filter {
+ public:
+  // `other_names` are operators and ids that exist beside those of the generators.
+  Filter(std::span<const std::string> arguments, std::span<const std::string> other_names);
+
+  // Whether it is worth generating the operator's cases.
+  [[nodiscard]] bool may_select(const std::string& op) const;
+
+  // Remembers which terms have matched.
+  bool selects(const std::string& op, const std::string& id);
+
+  // The whole ids that are asked for. They need not be among those that a level lists.
+  [[nodiscard]] std::vector<std::string> ids() const;
+
+  // Throws if a term that should add cases has matched none: a typo must not shrink a run.
+  void expect_all_matched() const;
+
+ private:
+  struct Term {
+    enum class Kind : std::uint8_t { name, glob, id };
+
+    std::string pattern;
+    Kind kind;
+    bool excludes;
+    bool matched = false;
+
+    [[nodiscard]] bool matches(const std::string& op, const std::string& id) const;
+  };
+
+  std::vector<Term> terms_;
+  bool only_excludes_ = true;
+};
+
+}  // namespace plumb

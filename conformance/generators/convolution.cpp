@@ -1,0 +1,287 @@
+#include <numeric>
+
+#include "conformance/generators/convolution_layer.h"
+#include "conformance/generators/pairs.h"
+#include "models/text.h"
+
+namespace plumb {
+namespace {
+
+using Layer = ConvolutionLayer;
+
+bool is_transposed(const Cases& cases) { return cases.op == "ConvTranspose"; }
+bool is_deformable(const Cases& cases) { return cases.op == "DeformConv"; }
+bool is_quantized(const Cases& cases) { return convolution_type_count(cases.op) == 4; }
+
+std::vector<int> indices(int count) {
+  std::vector<int> values(count);
+  std::ranges::iota(values, 0);
+  return values;
+}
+
+bool suits(const Cases& cases, const WindowSpec& window) {
+  if (is_deformable(cases) && !window.auto_pad.empty()) return false;
+  return is_transposed(cases) ? window.suits_transposed() : window.suits_sliding();
+}
+
+void add(Cases& cases, const Layer& layer) {
+  if (suits(cases, layer.window)) cases.add_exact_and_random(layer.spec(cases.op));
+}
+
+// Gives a layer any of the operator's types and optional operands.
+Layer varied(const Cases& cases, Random& random, Layer layer) {
+  layer.type = static_cast<int>(random.between(0, convolution_type_count(cases.op) - 1));
+  layer.variant = static_cast<int>(random.between(0, convolution_variant_count(cases.op) - 1));
+  return layer;
+}
+
+// A GPU plugin once refused these because it widened the attributes to 2D.
+void padded_1d(Cases& cases) {
+  for (const bool dynamic : {false, true}) {
+    cases.section(dynamic ? "padded 1D, dynamic" : "padded 1D");
+    for (const std::int64_t pad : {0, 2}) {
+      add(cases, {.window = square_window({30}, 5, 1, pad),
+                  .group_inputs = 3,
+                  .group_outputs = 2,
+                  .weights = Given::constant,
+                  .spelled_out = true,
+                  .dynamic = dynamic});
+    }
+  }
+}
+
+void every_small_1d(Cases& cases) {
+  Random random = cases.section("1D");
+  if (!is_transposed(cases)) {
+    const bool main = cases.op == "Conv";
+    for (const WindowSpec& window : all_1d_windows(main ? Limits1D{7, 4, 3, 3, 2} : Limits1D{4, 3, 2, 2, 1})) {
+      add(cases, main ? Layer{window} : varied(cases, random, {window}));
+    }
+    return;
+  }
+  for (const WindowSpec& window : all_1d_windows({3, 4, 3, 3, 2})) {
+    for (std::int64_t extra = 0; extra < window.stride(0); ++extra) {
+      Layer layer{window};
+      if (extra > 0) layer.window.output_padding = {extra};
+      add(cases, layer);
+      if (window.auto_pad.empty() || window.input[0] != 2 || window.dilation(0) == 2) continue;
+      if (window.auto_pad == "VALID") layer.window.auto_pad.clear();
+      for (std::int64_t cut = 0; cut <= 3; ++cut) {
+        layer.window.output_shape = {layer.window.full_length(0) - cut};
+        add(cases, layer);
+      }
+    }
+  }
+}
+
+enum class Grouping : std::uint8_t { none, single_input, two, many, depthwise, multiplier, single_output };
+
+void draw_channels(Random& random, Grouping grouping, Layer& layer) {
+  const Shape counts = small_shape(random, 3);
+  layer.groups = grouping <= Grouping::single_input ? 1 : grouping == Grouping::two ? 2 : counts[0];
+  const bool depthwise = grouping == Grouping::depthwise || grouping == Grouping::multiplier;
+  layer.group_inputs = depthwise || grouping == Grouping::single_input ? 1 : counts[1];
+  layer.group_outputs =
+      grouping == Grouping::depthwise || grouping == Grouping::single_output ? 1 : counts[2];
+  // Vector kernels are chosen only from some number of channels on.
+  if (layer.window.kernel.size() == 3 || !random.one_in(4)) return;
+  (depthwise ? layer.groups : layer.group_outputs) *= random.pick({4, 8});
+  if (grouping == Grouping::none) layer.group_inputs *= 4;
+}
+
+void attribute_pairs(Cases& cases, std::int64_t rank, int rounds) {
+  Random random = cases.section(text("pairs in {}D", rank));
+  const auto paddings = paddings_through(is_transposed(cases)   ? Padding::output_shape_lower
+                                         : is_deformable(cases) ? Padding::beyond_kernel
+                                                                : Padding::same_lower);
+  const auto output_paddings = is_transposed(cases) ? std::vector(dilations.begin(), dilations.end())
+                                                    : std::vector{Step::omitted};
+  const auto opsets = is_deformable(cases) ? std::vector{19, 22} : std::vector{10, 11, 22};
+  for (const auto& [kernel, stride, dilation, padding, output_padding, grouping, batch, bias, weights,
+                    type, opset, spelled_out, variant] :
+       all_pairs(random, cases.rounds(rounds), kernels, strides, dilations, paddings, output_paddings,
+                 indices(static_cast<int>(Grouping::single_output) + 1), std::array{1, 2, 3},
+                 std::array{Given::absent, Given::input, Given::constant},
+                 std::array{Given::input, Given::constant}, indices(convolution_type_count(cases.op)),
+                 opsets, std::array{false, true}, indices(convolution_variant_count(cases.op)))) {
+    const WindowStyle style{rank, kernel, stride, dilation, padding, output_padding};
+    Layer layer{.window = is_transposed(cases) ? draw_transposed(random, style) : draw_sliding(random, style),
+                .batch = batch,
+                .bias = bias,
+                .weights = weights,
+                .type = type,
+                .opset = opset,
+                .spelled_out = spelled_out,
+                .variant = variant};
+    if (is_deformable(cases)) layer.window.auto_pad.clear();
+    // The first ConvTranspose contradicts itself on where automatic padding goes.
+    if (is_transposed(cases) && opset == 10 && padding > Padding::valid) layer.opset = 11;
+    draw_channels(random, static_cast<Grouping>(grouping), layer);
+    layer.dynamic = random.one_in(16) && rank < 3 && layer.window.output_shape.empty();
+    add(cases, layer);
+  }
+}
+
+// Each axis in turn gets a size around a vector's or a tile's width.
+void tails(Cases& cases) {
+  Random random = cases.section("tails");
+  for (const std::int64_t size : tail_sizes) {
+    for (const std::int64_t kernel : {1, 3}) {
+      const Layer base{.window = square_window({3, 4}, kernel, 1, kernel / 2)};
+      std::vector<Layer> layers(6, base);
+      layers[0].group_inputs = size;
+      layers[1].group_outputs = size;
+      layers[2].group_inputs = layers[2].group_outputs = size;
+      layers[3].groups = size;
+      layers[3].group_inputs = layers[3].group_outputs = 1;
+      layers[4].window.input.back() = size;
+      layers[5].batch = size;
+      for (const Layer& layer : layers) {
+        add(cases, layer);
+        if (!is_quantized(cases) && !is_deformable(cases)) add(cases, varied(cases, random, layer));
+      }
+    }
+  }
+}
+
+// Shapes that have kernels of their own, and each with one attribute changed, which a selection
+// test may overlook.
+void near_popular(Cases& cases) {
+  Random random = cases.section("near popular");
+  const auto dense = [](std::int64_t kernel, std::int64_t stride) {
+    return Layer{square_window({9, 10}, kernel, stride, kernel / 2), 1, 1, 16, 32};
+  };
+  const auto depthwise = [](std::int64_t kernel, std::int64_t stride) {
+    return Layer{square_window({9, 10}, kernel, stride, kernel / 2), 1, 16, 1, 1};
+  };
+  for (const Layer& popular : {dense(1, 1), dense(1, 2), dense(3, 1), dense(3, 2), depthwise(3, 1),
+                               depthwise(3, 2), depthwise(5, 1)}) {
+    std::vector<Layer> layers(11, popular);
+    layers[1].window.dilations = {2, 2};
+    layers[2].window.dilations = {1, 2};
+    layers[3].window.strides[0] += 1;
+    layers[4].window.pads = {0, 0, 0, 0};
+    layers[5].window.pads[1] += 1;
+    layers[6].window.pads[2] += 1;
+    layers[7].groups *= 2;
+    layers[8].group_outputs *= 2;
+    layers[9].batch = 2;
+    layers[10].bias = Given::absent;
+    for (const Layer& layer : layers) {
+      add(cases, is_quantized(cases) ? varied(cases, random, layer) : layer);
+    }
+  }
+}
+
+void empty_and_long(Cases& cases) {
+  const Layer base{square_window({4, 5}, 3, 1, 1)};
+  cases.section("empty");
+  for (const Given bias : {Given::input, Given::absent}) {
+    std::vector<Layer> layers(3, base);
+    layers[0].batch = 0;
+    layers[1].group_inputs = 0;
+    layers[2].group_outputs = 0;
+    if (!is_transposed(cases)) layers.push_back({square_window({0, 5}, 3, 1, 2)});
+    for (Layer& layer : layers) {
+      layer.bias = bias;
+      add(cases, layer);
+    }
+  }
+  cases.section("long");
+  add(cases, {square_window({long_axis}, 3, 1, 1), 1, 1, 1, 2});
+  add(cases, {square_window({3}, 1, 1, 0), 1, 1, 1, long_axis});
+}
+
+// Data that no other section has, on sums that are long enough for it to matter.
+void provoking_data(Cases& cases) {
+  const auto fills = is_quantized(cases) ? std::vector{Fill::extremes, Fill::positive}
+                                         : std::vector{Fill::positive, Fill::scaled};
+  for (int type = 0; type < convolution_type_count(cases.op); ++type) {
+    cases.section(text("data of type {}", type));
+    for (Layer layer : {Layer{square_window({4, 5}, 3, 1, 1), 1, 1, 450, 5},
+                        Layer{square_window({6, 7}, 3, 1, 1), 1, 16, 1, 1},
+                        Layer{square_window({5, 6}, 1, 1, 0), 1, 1, 4, 16},
+                        Layer{square_window({6, 9}, 3, 1, 1), 2, 1, 32, 32}}) {
+      layer.type = type;
+      for (layer.variant = 0; layer.variant < convolution_variant_count(cases.op); layer.variant += 5) {
+        CaseSpec spec = layer.spec(cases.op);
+        spec.fills = fills;
+        cases.add(spec);
+      }
+    }
+  }
+}
+
+// Layers of well-known networks, and one with tails on every side of a large tile: only sizes
+// like these reach the kernels that are tuned for speed.
+void real_sizes(Cases& cases) {
+  Random random = cases.section("real sizes");
+  std::vector<Layer> layers{
+      {square_window({56, 56}, 3, 1, 1), 1, 144, 1, 1},  // MobileNetV2
+      {square_window({14, 14}, 3, 1, 1), 2, 32, 8, 8},   // ResNeXt
+      {square_window({28, 28}, 3, 1, 1), 1, 1, 128, 32},  // DenseNet
+  };
+  if (cases.op == "Conv") {
+    layers.insert(layers.end(), {
+        {square_window({224, 224}, 7, 2, 3), 1, 1, 3, 64},  // ResNet, from here on.
+        {square_window({56, 56}, 3, 1, 1), 1, 1, 64, 64},
+        {square_window({56, 56}, 1, 1, 0), 2, 1, 64, 256},
+        {square_window({28, 28}, 3, 2, 1), 1, 1, 128, 256},
+        {square_window({7, 7}, 3, 1, 1), 1, 1, 512, 512},
+        {square_window({28, 28}, 7, 1, 3), 1, 192, 1, 1},     // ConvNeXt
+        {square_window({96, 96}, 16, 16, 0), 1, 1, 3, 384},   // ViT
+        {square_window({500}, 3, 2, 1), 1, 1, 80, 384},       // Whisper
+        {square_window({4, 14, 14}, 3, 1, 1), 1, 1, 32, 64},  // R3D
+    });
+  } else if (is_transposed(cases)) {
+    layers.insert(layers.end(), {
+        {square_window({8, 8}, 4, 2, 1), 2, 1, 128, 64},   // DCGAN
+        {square_window({28, 28}, 2, 2, 0), 1, 1, 128, 64},  // U-Net
+        {square_window({40}, 16, 8, 4), 1, 1, 128, 64},     // HiFi-GAN
+    });
+  }
+  for (Layer& layer : layers) {
+    if (is_quantized(cases)) layer = varied(cases, random, layer);
+    add(cases, layer);
+  }
+  for (int type = 0; type < convolution_type_count(cases.op); ++type) {
+    for (Layer layer : {Layer{square_window({53, 59}, 3, 1, 1), 2, 1, 3, 131},
+                        Layer{square_window({13, 15}, 3, 1, 1), 2, 1, 70, 70}}) {
+      layer.type = type;
+      add(cases, layer);
+    }
+  }
+}
+
+void generate(Cases& cases) {
+  if (cases.op == "Conv") padded_1d(cases);
+  every_small_1d(cases);
+  const int weight = cases.op == "Conv" ? 3 : is_transposed(cases) ? 2 : 1;
+  attribute_pairs(cases, 1, 1);
+  attribute_pairs(cases, 2, 2 * weight);
+  attribute_pairs(cases, 3, weight);
+  tails(cases);
+  near_popular(cases);
+  empty_and_long(cases);
+  provoking_data(cases);
+  real_sizes(cases);
+}
+
+constexpr Generator convolution(std::string_view op, std::string_view ir_names) {
+  return {op, "Convolution", ir_names, generate, fill_convolution, true};
+}
+
+}  // namespace
+
+std::span<const Generator> convolution_generators() {
+  static constexpr std::array table{
+      convolution("Conv", "GroupConvolution"),
+      convolution("ConvTranspose", "ConvolutionBackpropData,GroupConvolutionBackpropData"),
+      convolution("ConvInteger", ""),
+      convolution("QLinearConv", ""),
+      convolution("DeformConv", "DeformableConvolution"),
+  };
+  return table;
+}
+
+}  // namespace plumb

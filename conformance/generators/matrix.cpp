@@ -1,0 +1,130 @@
+#include "conformance/generators/generator.h"
+#include "conformance/generators/pairs.h"
+#include "models/text.h"
+
+namespace plumb {
+namespace {
+
+struct Size {
+  std::int64_t rows;
+  std::int64_t inner;
+  std::int64_t columns;
+};
+
+Size small_size(Random& random) {
+  const Shape extents = small_shape(random, 3);
+  return {extents[0], extents[1], extents[2]};
+}
+
+CaseSpec product(ElementType type, const Size& size) {
+  return {.opset = 13,
+          .operands = {{"A", type, {{size.rows, size.inner}}}, {"B", type, {{size.inner, size.columns}}}}};
+}
+
+// Tails, empty and long axes and real sizes, for either operator.
+void sizes(Cases& cases) {
+  const auto add = [&](ElementType type, const Size& size, const std::vector<Fill>& fills) {
+    CaseSpec spec = product(type, size);
+    if (cases.op == "Gemm") spec.operands.push_back({"C", type, {{size.columns}}});
+    spec.fills = fills;
+    cases.add(spec);
+  };
+  const std::vector both{Fill::ints, Fill::random};
+  for (const ElementType type : cases.types(13)) {
+    cases.section(text("sizes of {}", name_of(type)));
+    add(type, {3, 4099, 5}, {Fill::positive, Fill::scaled, Fill::ints});
+    for (const Size size : {Size{3, 0, 4}, {130, 35, 6200}, {0, 3, 4}, {3, 4, 0}, {1, 1, 1}, {1, 768, 300},
+                            {77, 384, 200}, {long_axis, 2, 1}, {1, 2, long_axis}}) {
+      add(type, size, both);
+    }
+    for (const std::int64_t tail : tail_sizes) {
+      for (const Size size : {Size{tail, 2, 10}, {10, tail, 2}, {2, 10, tail}}) add(type, size, both);
+    }
+  }
+}
+
+void mat_mul(Cases& cases) {
+  Random random = cases.section("ranks");
+  const std::array ranks{1, 2, 3, 4, 5};
+  // Which operand has ones among its batch axes: none, A, B, or each in turn.
+  for (const auto& [a_rank, b_rank, ones, type, constant, dynamic] :
+       all_pairs(random, cases.rounds(8), ranks, ranks, std::array{0, 1, 2, 3}, cases.types(13),
+                 std::array{-1, 0, 1}, std::array{false, false, true})) {
+    CaseSpec spec = product(type, small_size(random));
+    spec.opset = cases.opset_for(random, type, {7, 9, 13});
+    Shape& a = spec.operands[0].shapes[0];
+    Shape& b = spec.operands[1].shapes[0];
+    if (a_rank == 1) a.erase(a.begin());
+    if (b_rank == 1) b.pop_back();
+    for (int axis = 2; axis < std::max(a_rank, b_rank); ++axis) {
+      const std::int64_t extent = random.between(2, 3);
+      const int repeated = ones == 3 ? 1 + axis % 2 : ones;
+      if (axis < a_rank) a.insert(a.begin(), repeated == 1 ? 1 : extent);
+      if (axis < b_rank) b.insert(b.begin(), repeated == 2 ? 1 : extent);
+    }
+    if (constant >= 0) spec.operands[constant].constant = true;
+    if (dynamic && constant != 0 && a_rank > 1) {
+      spec.operands[0].shapes.assign(3, Shape(a));
+      spec.operands[0].shapes[1][a_rank - 2] += 30;
+    }
+    cases.add_exact_and_random(spec);
+  }
+  sizes(cases);
+}
+
+void gemm(Cases& cases) {
+  Random random = cases.section("attributes");
+  constexpr int omitted = -1;
+  const std::array flags{omitted, 0, 1};
+  const std::array scales{0.0F, 1.0F, 2.0F, -0.5F, 0.35F};  // Here 0 stands for omitted.
+  for (const auto& [trans_a, trans_b, alpha, beta, addend, type, constant] :
+       all_pairs(random, cases.rounds(8), flags, flags, scales, scales,
+                 std::array{omitted, 0, 1, 2, 3, 4, 5, 6}, cases.types(13), std::array{false, true})) {
+    Size size = small_size(random);
+    if (random.one_in(4)) size.columns = size.rows;  // So that a wrong alignment of C still fits.
+    CaseSpec spec = product(type, size);
+    spec.opset = addend == omitted ? cases.opset_for(random, type, {11, 13})
+                                   : cases.opset_for(random, type, {7, 9, 11, 13});
+    const auto transpose = [&](const char* name, int flag, Shape& shape) {
+      if (flag != omitted) spec.attributes[name] = flag;
+      if (flag == 1) std::swap(shape[0], shape[1]);
+    };
+    transpose("transA", trans_a, spec.operands[0].shapes[0]);
+    transpose("transB", trans_b, spec.operands[1].shapes[0]);
+    spec.operands[1].constant = constant;
+    const auto scale = [&](const char* name, float value) {
+      // The standard does not say how integers take a fraction.
+      if (value != 0) spec.attributes[name] = is_real(type) ? value : std::ceil(std::abs(value));
+    };
+    scale("alpha", alpha);
+    scale("beta", beta);
+    if (addend != omitted) {
+      const std::array<Shape, 7> shapes{{{}, {1}, {size.columns}, {1, 1}, {1, size.columns}, {size.rows, 1},
+                                         {size.rows, size.columns}}};
+      spec.operands.push_back({"C", type, {shapes[addend]}, constant});
+      if (random.one_in(10)) spec.attributes["beta"] = 0.0F;
+    }
+    cases.add_exact_and_random(spec);
+  }
+  sizes(cases);
+}
+
+Tensor fill(const CaseSpec& spec, std::string_view operand, Draw draw) {
+  const Shape& a = spec.operands.front().shape();
+  const auto flag = spec.attributes.find("transA");
+  const bool transposed = flag != spec.attributes.end() && std::get<std::int64_t>(flag->second) != 0;
+  const std::int64_t terms = a.empty() ? 1 : transposed ? a.front() : a.back();
+  return fill_factor(draw, terms, operand.front() - 'A');
+}
+
+}  // namespace
+
+std::span<const Generator> matrix_generators() {
+  static constexpr std::array table{
+      Generator{"MatMul", "Matrix", "", mat_mul, fill},
+      Generator{"Gemm", "Matrix", "", gemm, fill},
+  };
+  return table;
+}
+
+}  // namespace plumb

@@ -1,0 +1,85 @@
+#include "conformance/generators/generator.h"
+#include "conformance/generators/pairs.h"
+#include "models/schema.h"
+
+namespace plumb {
+namespace {
+
+using enum ElementType;
+
+struct Reshaping {
+  std::vector<Shape> inputs;
+  std::vector<Integers> requested;
+  bool allow_zero = false;
+};
+
+void reshape(Cases& cases) {
+  for (const ElementType type : cases.types(14)) {
+    Random random = cases.section(name_of(type));
+    const Shape extents = small_shape(random, 3);
+    const std::int64_t a = extents[0];
+    const std::int64_t b = extents[1];
+    const std::int64_t c = extents[2];
+    for (const Reshaping& change : std::vector<Reshaping>{
+             {{extents}, {{0, -1}}},
+             {{extents}, {{c, a, b}}},
+             {{extents}, {{-1}}},
+             {{extents}, {{c, 0, 1, a}}},
+             {{extents}, {{1, -1, 0, a}}},
+             {{extents}, {{a * b, c}}, true},
+             {{extents}, {{a, -1}, {-1, b}}},
+             {{extents, {c, 2 * b, a}}, {{0, -1}}},
+             {{{}}, {{1, 1}}},
+             {{{1, 1}}, {}},
+             {{{0, a}}, {{0, b, c}}},
+             {{{0, a}}, {{b, -1}}},
+             {{{a, 0}}, {{0, b}}, true},
+         }) {
+      const Shape rank{change.requested.empty() ? 0 : std::ssize(change.requested[0])};
+      for (const bool constant : {true, false}) {
+        if (constant && change.requested.size() > 1) continue;
+        CaseSpec spec{.opset = cases.opset_for(random, type, {7, 13, 14, 19, 21}),
+                      .operands = {{"data", type, change.inputs},
+                                   {"shape", i64, {rank}, constant, change.requested}},
+                      .fills = {Fill::random, Fill::extremes}};
+        if (change.allow_zero) {
+          spec.opset = 14;
+          spec.attributes["allowzero"] = 1;
+        }
+        cases.add(spec);
+      }
+    }
+  }
+}
+
+// The branches take their operands from the outer graph, and may give different shapes.
+void if_then_else(Cases& cases) {
+  Random random = cases.section("branches");
+  const std::array<std::string, 3> branches{"Add", "Relu", "Identity"};
+  const std::vector<std::vector<Integers>> conditions{{{1}, {0}, {1}}, {{0}, {1}, {0}}, {{1}}, {{0}}};
+  for (const auto& [then_op, else_op, type, condition, condition_shape, same_shapes] :
+       all_pairs(random, cases.rounds(4), branches, branches, std::array{f32, f16, bf16, i32, i64},
+                 conditions, std::array{Shape{}, Shape{1}}, std::array{false, true})) {
+    if (then_op == else_op) continue;
+    const Shape shape = small_shape(random, 2);
+    const bool old = (type == f32 || type == f16) && random.one_in(2);
+    cases.add({.opset = old ? random.pick({11, 13}) : random.pick({16, 19, 21}),
+               .operands = {{"cond", boolean, {condition_shape}, condition.size() == 1, condition},
+                            {"A", type, {same_shapes ? shape : Shape{1, shape[1]}}},
+                            {"B", type, {shape}, random.one_in(3)}},
+               .attributes = {{"then_branch", then_op}, {"else_branch", else_op}},
+               .fills = {Fill::ints, Fill::ints, Fill::ints}});
+  }
+}
+
+}  // namespace
+
+std::span<const Generator> structure_generators() {
+  static constexpr std::array table{
+      Generator{"Reshape", "Movement", "", reshape},
+      Generator{"If", "ControlFlow", "", if_then_else},
+  };
+  return table;
+}
+
+}  // namespace plumb

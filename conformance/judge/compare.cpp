@@ -1,0 +1,198 @@
+#include "conformance/judge/compare.h"
+
+#include <algorithm>
+
+#include "conformance/judge/locate.h"
+#include "models/text.h"
+#include "reference/indexing.h"
+#include "reference/profile.h"
+
+namespace plumb {
+namespace {
+
+using reference::Value;
+
+constexpr std::size_t example_count = 3;
+
+// The share of its bound that an element uses, and whether it is right.
+struct Score {
+  double used;
+  bool right;
+};
+
+// A real is right if some number within the bound rounds to it.
+Score score_real(const Value& expected, std::size_t i, double actual) {
+  const FloatFormat& format = info(expected.type).format;
+  const double value = expected.reals[i];
+  const double bound = expected.bound_at(i);
+  if (bound == infinity) return {0, true};
+  if (std::isnan(value) || std::isnan(actual)) {
+    return std::isnan(value) && std::isnan(actual) ? Score{0, true} : Score{infinity, false};
+  }
+  if (expected.verbatim && actual == value) {
+    const bool same_sign = std::signbit(actual) == std::signbit(value);
+    return {same_sign ? 0 : infinity, same_sign};
+  }
+  if (!expected.verbatim && actual == 0 && std::abs(value) - bound < reference::flush_limit(expected.type)) {
+    return {0, true};
+  }
+  const bool right = format.round(value - bound) <= actual && actual <= format.round(value + bound);
+  if (std::isinf(actual) || std::isinf(value)) return {right ? 0 : infinity, right};
+  const double used = std::abs(actual - value) / (bound + format.half_ulp(std::abs(value) + bound));
+  return {right ? std::min(used, 1.0) : used, right};
+}
+
+// Nearly every element is plainly inside its bound, so one tight loop settles most outputs.
+std::optional<double> plainly_right(const Value& expected, const Value& actual) {
+  if (expected.verbatim) return std::nullopt;
+  if (!is_real(expected.type)) {
+    return expected.integers == actual.integers ? std::optional(0.0) : std::nullopt;
+  }
+  const FloatFormat format = info(expected.type).format;
+  double most = 0;
+  for (std::size_t i = 0; i < expected.reals.size(); ++i) {
+    const double bound = expected.bound_at(i);
+    const double value = expected.reals[i];
+    const double error = std::abs(actual.reals[i] - value);
+    if (error == 0) continue;
+    const double allowed = bound + format.half_ulp(std::abs(value) + bound);
+    // Under the bound plus the gap on the narrower side, some number in the bound rounds to it.
+    if (!(error < bound + format.half_ulp(std::max(std::abs(value) - bound, 0.0)))) return std::nullopt;
+    if (error > most * allowed) most = error / allowed;
+  }
+  return most;
+}
+
+double number_at(const Value& value, std::size_t i) {
+  return is_real(value.type) ? value.reals[i]
+                             : static_cast<double>(number_of(value.type, value.integers[i]));
+}
+
+// A pass means little if most bounds come near the size of the values themselves.
+bool is_meaningful(const Value& expected) {
+  if (expected.bound.empty()) return true;
+  double sum = 0;
+  double count = 0;
+  for (std::size_t i = 0; i < expected.bound.size(); ++i) {
+    const double magnitude = std::abs(number_at(expected, i));
+    if (!(magnitude < infinity) || expected.bound[i] == infinity) continue;
+    sum += magnitude;
+    ++count;
+  }
+  const double negligible = 0x1p30 * reference::flush_limit(expected.type);
+  const double limit = std::max(0.25 * sum / std::max(count, 1.0), negligible);
+  const auto wide = std::ranges::count_if(expected.bound, [&](double bound) { return bound > limit; });
+  return 2 * wide <= std::ssize(expected.bound);
+}
+
+std::string show(const Value& value, std::size_t i) {
+  if (value.type == ElementType::u64) return std::to_string(static_cast<std::uint64_t>(value.integers[i]));
+  if (!is_real(value.type)) return std::to_string(value.integers[i]);
+  return value.type == ElementType::f64 ? text("{}", value.reals[i]) : text("{:.9g}", value.reals[i]);
+}
+
+std::size_t count_poisoned(const Tensor& actual, std::span<const std::int64_t> wrong, std::byte poison) {
+  const std::size_t bits = info(actual.type()).bits;
+  const std::span<const std::byte> bytes = actual.bytes();
+  return std::ranges::count_if(wrong, [&](std::int64_t i) {
+    return std::ranges::all_of(bytes.subspan(i * bits / 8, (bits + 7) / 8),
+                               [&](std::byte byte) { return byte == poison; });
+  });
+}
+
+std::string structure_mismatch(const Value& expected, const Tensor& actual) {
+  if (actual.type() == ElementType::undefined) return "was not produced";
+  if (actual.type() != expected.type) {
+    return text("has the type {}, not {}", name_of(actual.type()), name_of(expected.type));
+  }
+  if (actual.shape() != expected.shape) {
+    return text("has the shape {}, not {}", to_string(actual.shape()), to_string(expected.shape));
+  }
+  return {};
+}
+
+// Turns each valid answer to an open choice into the reference's own.
+void settle_choices(std::span<const Value> expected, std::vector<Value>& answers) {
+  std::map<const reference::Choice*, std::vector<Value*>> groups;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (!expected[i].choice) continue;
+    std::vector<Value*>& group = groups[expected[i].choice.get()];
+    group.resize(std::max(group.size(), expected[i].choice_slot + 1));
+    if (group[expected[i].choice_slot] == nullptr) {
+      group[expected[i].choice_slot] = &answers[i];
+    } else {
+      // The graph gives out one value twice.
+      std::vector<Value*> alone(expected[i].choice_slot + 1);
+      alone.back() = &answers[i];
+      (*expected[i].choice)(alone);
+    }
+  }
+  for (const auto& [choice, group] : groups) (*choice)(group);
+}
+
+void compare_elements(const Comparison& comparison, std::size_t output, const Value& answer,
+                      Verdict& verdict) {
+  const Value& expected = comparison.expected[output];
+  if (const auto used = plainly_right(expected, answer)) {
+    verdict.bound_used = std::max(verdict.bound_used, *used);
+    return;
+  }
+  std::vector<std::int64_t> wrong;
+  std::vector<double> excess;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    Score score{0, true};
+    if (is_real(expected.type)) {
+      score = score_real(expected, i, answer.reals[i]);
+    } else if (expected.integers[i] != answer.integers[i] && expected.bound_at(i) != infinity) {
+      score = {infinity, false};
+    }
+    const double slack =
+        comparison.absolute_slack + comparison.relative_slack * std::abs(number_at(answer, i));
+    if (slack > 0 && slack < infinity && std::abs(number_at(answer, i) - number_at(expected, i)) <= slack) continue;
+    verdict.bound_used = std::max(verdict.bound_used, score.used);
+    if (score.right) continue;
+    wrong.push_back(static_cast<std::int64_t>(i));
+    excess.push_back(score.used);
+  }
+  if (wrong.empty() || !verdict.passed()) return;
+
+  verdict.reason = text("{} of {} elements of output {} {} wrong", wrong.size(), expected.size(),
+                        output, wrong.size() == 1 ? "is" : "are");
+  verdict.where = locate(expected.shape, wrong, comparison.channels_first);
+  if (comparison.poison) {
+    const std::size_t poisoned = count_poisoned(comparison.actual[output], wrong, *comparison.poison);
+    // A wrong byte equals the poison once in 256 times.
+    if (poisoned > (info(expected.type).bits > 8 ? 0 : wrong.size() / 2)) {
+      verdict.where.insert(verdict.where.begin(), text("never written: {} of them", poisoned));
+    }
+  }
+  // The first, the worst and the last.
+  std::vector shown{wrong.front(), wrong[std::ranges::max_element(excess) - excess.begin()], wrong.back()};
+  if (wrong.size() <= example_count) shown = wrong;
+  shown.erase(std::ranges::unique(shown).begin(), shown.end());
+  for (const std::int64_t i : shown) {
+    verdict.examples.push_back({reference::unravel(i, expected.shape), show(expected, i),
+                                show(answer, i), expected.bound_at(i)});
+  }
+}
+
+}  // namespace
+
+Verdict Comparison::verdict() const {
+  Verdict verdict;
+  std::vector<Value> answers;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (const std::string mismatch = structure_mismatch(expected[i], actual[i]); !mismatch.empty()) {
+      return {.bound_used = infinity, .reason = text("output {} {}", i, mismatch)};
+    }
+    answers.push_back(Value::of(actual[i]));
+  }
+  settle_choices(expected, answers);
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    compare_elements(*this, i, answers[i], verdict);
+    verdict.meaningful = verdict.meaningful && is_meaningful(expected[i]);
+  }
+  return verdict;
+}
+
+}  // namespace plumb

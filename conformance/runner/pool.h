@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "conformance/runner/worker.h"
+
+namespace plumb {
+
+// Workers for one device, started as they are needed and shared by the harness's threads.
+class WorkerPool {
+ public:
+  // One worker, for as long as this lives.
+  class Lease {
+   public:
+    explicit Lease(WorkerPool& pool);
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease();
+
+    Worker* operator->() const { return worker_.get(); }
+
+    // For a worker that can no longer be trusted. The next lease starts a fresh one.
+    void retire() { worker_.reset(); }
+
+   private:
+    WorkerPool& pool_;
+    std::unique_ptr<Worker> worker_;
+  };
+
+  // Opens the device at once. It may ask for fewer workers.
+  WorkerPool(DeviceSettings settings, Worker::Seconds timeout, int most_workers);
+
+  [[nodiscard]] const Properties& description() const { return description_; }
+
+ private:
+  void give_back(std::unique_ptr<Worker> worker);
+
+  DeviceSettings settings_;
+  Worker::Seconds timeout_;
+  Properties description_;
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<std::unique_ptr<Worker>> idle_;  // Null for one that has yet to start.
+};
+
+}  // namespace plumb

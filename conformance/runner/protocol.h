@@ -1,0 +1,89 @@
+#pragma once
+
+// What the harness and a worker process say to each other. Tensors travel in shared memory.
+
+#include <array>
+
+#include "plugins/host/device.h"
+
+namespace plumb {
+
+// The descriptors that a worker inherits.
+inline constexpr int worker_socket = 3;
+inline constexpr int worker_memory = 4;
+
+// The first argument that makes the program a worker.
+inline constexpr std::string_view worker_command = "--worker";
+
+// On each side of every tensor.
+inline constexpr std::size_t guard_bytes = 512;
+
+struct DeviceSettings {
+  std::string name;
+  std::vector<std::string> plugins;
+  Properties properties;
+  int threads = 0;
+
+  void fields(auto& visit) { visit(name, plugins, properties, threads); }
+};
+
+// The answer to DeviceSettings.
+struct Opened {
+  std::string error;
+  Properties description;
+
+  void fields(auto& visit) { visit(error, description); }
+};
+
+struct Placed {
+  ElementType type = ElementType::undefined;
+  Shape shape;
+  std::size_t offset = 0;  // In the shared memory.
+
+  void fields(auto& visit) { visit(type, shape, offset); }
+};
+
+struct RunOrder {
+  std::vector<Placed> inputs;
+  std::vector<Placed> outputs;  // As the reference expects them.
+
+  void fields(auto& visit) { visit(inputs, outputs); }
+};
+
+// Query, compile once, and run. With no runs, only query.
+struct Job {
+  std::size_t memory_size = 0;
+  std::string model;
+  std::vector<Placed> weights;
+  std::vector<RunOrder> runs;
+
+  void fields(auto& visit) { visit(memory_size, model, weights, runs); }
+};
+
+// An output as the device stated it.
+struct Produced {
+  ElementType type = ElementType::undefined;
+  Shape shape;
+  std::string bytes;  // Only if its size is not that of the place that was set aside.
+
+  void fields(auto& visit) { visit(type, shape, bytes); }
+};
+
+struct JobReply {
+  std::string declined;
+  std::string error;
+  std::vector<std::vector<Produced>> runs;
+  std::vector<std::string> kernels;
+
+  void fields(auto& visit) { visit(declined, error, runs, kernels); }
+};
+
+enum class Stage : std::uint8_t { query, compile, run, release };
+inline constexpr std::array<std::string_view, 4> stage_names{"query", "compile", "run", "release"};
+
+// The start of the shared memory, where it survives a crash.
+struct Progress {
+  volatile Stage stage;
+};
+
+}  // namespace plumb

@@ -1,0 +1,101 @@
+#include "conformance/runner/trial.h"
+
+#include "conformance/runner/staging.h"
+#include "models/files.h"
+
+namespace plumb {
+namespace {
+
+void blame(CaseResult& result, Status status, Stage stage, std::string_view reason) {
+  result.status = status;
+  result.stage = stage_names[static_cast<std::size_t>(stage)];
+  result.reason = text("in {}: {}", result.stage, reason);
+}
+
+// Nothing where the job has settled the result already.
+std::optional<JobReply> perform(WorkerPool::Lease& worker, const Job& job, CaseResult& result) {
+  try {
+    JobReply reply = worker->perform(job);
+    result.kernels = reply.kernels;
+    if (!reply.declined.empty()) {
+      result.status = Status::unsupported;
+      result.reason = reply.declined;
+    } else if (!reply.error.empty()) {
+      blame(result, Status::failed, worker->stage(), reply.error);
+      // A failed launch can leave a GPU's context unusable for the cases that follow.
+      if (worker->stage() == Stage::run) worker.retire();
+    } else {
+      return reply;
+    }
+  } catch (const WorkerLost& lost) {
+    blame(result, lost.status, worker->stage(), lost.what());
+    worker.retire();
+  }
+  return std::nullopt;
+}
+
+std::vector<Observation> observe(WorkerPool& workers, const Staging& staging, CaseResult& result) {
+  WorkerPool::Lease worker(workers);
+  std::byte* memory = worker->memory(staging.job().memory_size);
+  staging.fill(memory);
+  const auto reply = perform(worker, staging.job(), result);
+  if (!reply) return {};
+  try {
+    return staging.inspect(memory, *reply);
+  } catch (const Error& error) {
+    blame(result, Status::crashed, Stage::run, text("the reply is garbled: {}", error.what()));
+    worker.retire();
+    return {};
+  }
+}
+
+std::int64_t count_elements(const Case& test, std::span<const reference::Evaluation> truth) {
+  std::int64_t count = 0;
+  for (const Initializer& constant : test.model.graph.initializers) count += constant.tensor.size();
+  for (std::size_t set = 0; set < truth.size(); ++set) {
+    for (const Tensor& input : test.data_sets[set].inputs) count += input.size();
+    for (const reference::Value& output : truth[set].outputs) count += element_count(output.shape);
+  }
+  return count;
+}
+
+void judge_case(const Trial& trial, const CaseRef& ref, CaseResult& result) {
+  Case test = ref.load(trial.seed);
+  const auto truth = test.evaluate(trial.profile);
+  test.declare_outputs(truth);
+  result.elements = count_elements(test, truth);
+  const Generator* generator = find_generator(ref.op);
+  const Judge judge{test, truth, trial.profile, generator != nullptr && generator->channels_first};
+  judge.check_stored_outputs();
+  const auto runs = observe(trial.workers, Staging(test, truth), result);
+  if (!runs.empty()) judge.decide(runs, result);
+}
+
+// A model that is beyond the harness is no loss if the device declines it too.
+void ask_device_only(WorkerPool& workers, const CaseRef& ref, CaseResult& result) {
+  const Job job{.memory_size = sizeof(Progress), .model = read_file(ref.folder / "model.onnx")};
+  WorkerPool::Lease worker(workers);
+  perform(worker, job, result);
+}
+
+}  // namespace
+
+CaseResult Trial::run(const CaseRef& ref) const {
+  CaseResult result{ref.id, ref.op, Status::error};
+  try {
+    judge_case(*this, ref, result);
+  } catch (const FileError&) {
+    throw;
+  } catch (const DeviceUnavailable&) {
+    throw;
+  } catch (const Unsupported& error) {
+    result.reason = error.what();
+    if (!ref.folder.empty()) ask_device_only(workers, ref, result);
+  } catch (const std::exception& error) {
+    result.status = Status::error;
+    result.reason = error.what();
+  }
+  return result;
+}
+
+}  // namespace plumb

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "conformance/runner/pool.h"
+#include "conformance/selection.h"
+
+namespace plumb {
+
+// One case from start to end: build, reference, device, verdict.
+struct Trial {
+  WorkerPool& workers;
+  const reference::Profile& profile;
+  std::uint64_t seed;
+
+  // Throws only what concerns more than the case: FileError and DeviceUnavailable.
+  [[nodiscard]] CaseResult run(const CaseRef& ref) const;
+};
+
+}  // namespace plumb

@@ -1,0 +1,124 @@
+#include "conformance/runner/worker_main.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+#include "conformance/runner/channel.h"
+#include "conformance/runner/protocol.h"
+#include "conformance/runner/wire.h"
+#include "plugins/host/core.h"
+
+namespace plumb {
+namespace {
+
+// Ends the worker and its children when the harness dies, even while the device hangs.
+void watch_harness() {
+  std::thread([] {
+    pollfd request{worker_socket, 0};
+    while (poll(&request, 1, -1) <= 0) {
+    }
+    kill(0, SIGKILL);
+  }).detach();
+}
+
+std::vector<Tensor> views(const std::vector<Placed>& tensors, std::byte* memory) {
+  std::vector<Tensor> result;
+  result.reserve(tensors.size());
+  for (const auto& [type, shape, offset] : tensors) {
+    result.push_back(Tensor::view(type, shape, memory + offset));
+  }
+  return result;
+}
+
+void run_once(Executable& executable, const RunOrder& order, std::byte* memory, JobReply& reply) {
+  std::vector<Produced> produced(order.outputs.size());
+  std::vector<Tensor> spare(produced.size());
+  const auto allocate = [&](std::size_t index, ElementType type, const Shape& shape) {
+    if (index >= produced.size()) fail("the model has {} outputs", produced.size());
+    if (produced[index].type != ElementType::undefined) fail("it had done so before");
+    const Placed& place = order.outputs[index];
+    const std::size_t size = byte_size(type, shape);
+    const std::size_t expected = byte_size(place.type, place.shape);
+    if (size > 16 * expected + (std::size_t{1} << 24)) {
+      fail("its shape is {}, not {}", to_string(place.shape), to_string(shape));
+    }
+    produced[index] = {type, shape};
+    if (size == expected) return Tensor::view(type, shape, memory + place.offset);
+    spare[index] = Tensor(ElementType::u8, {static_cast<std::int64_t>(size + 2 * guard_bytes)});
+    std::ranges::fill(spare[index].bytes(), std::byte{0xff});
+    return Tensor::view(type, shape, spare[index].data() + guard_bytes);
+  };
+  for (std::string& kernel : executable.run(views(order.inputs, memory), allocate, guard_bytes)) {
+    if (!std::ranges::contains(reply.kernels, kernel)) reply.kernels.push_back(std::move(kernel));
+  }
+  for (std::size_t i = 0; i < produced.size(); ++i) {
+    if (spare[i].data() == nullptr) continue;
+    produced[i].bytes.assign(reinterpret_cast<char*>(spare[i].data() + guard_bytes),
+                             spare[i].bytes().size() - 2 * guard_bytes);
+  }
+  reply.runs.push_back(std::move(produced));
+}
+
+JobReply perform(const Device& device, Job job, std::byte* memory) {
+  JobReply reply;
+  auto& progress = *reinterpret_cast<Progress*>(memory);
+  try {
+    const EncodedModel model{std::move(job.model), views(job.weights, memory)};
+    if (const auto declined = device.query(model); !declined.empty()) {
+      const std::string& reason = declined.front().reason;
+      return {.declined = reason.empty() ? "the device gave no reason" : reason};
+    }
+    if (job.runs.empty()) return reply;
+    progress.stage = Stage::compile;
+    const auto executable = device.compile(model);
+    progress.stage = Stage::run;
+    for (const RunOrder& order : job.runs) run_once(*executable, order, memory, reply);
+    progress.stage = Stage::release;
+  } catch (const std::exception& error) {
+    reply.error = error.what();
+  }
+  return reply;
+}
+
+}  // namespace
+
+int worker_main() {
+  Channel channel{Descriptor(worker_socket)};
+  SharedMemory memory{Descriptor(worker_memory)};
+  // A compiler that the device starts must not keep the socket open after a crash.
+  for (const int descriptor : {worker_socket, worker_memory}) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  const auto first = channel.receive();
+  if (!first) return 2;
+  watch_harness();
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+
+  std::shared_ptr<Device> device;
+  Opened opened;
+  try {
+    const auto settings = wire::decode<DeviceSettings>(*first);
+    Core core;
+    for (const std::string& plugin : settings.plugins) core.add_plugin(plugin);
+    core.limit_threads(settings.threads);
+    core.set_properties(settings.name, settings.properties);
+    opened.description = core.properties(settings.name);
+    device = core.open_device(settings.name);
+  } catch (const std::exception& error) {
+    opened.error = error.what();
+  }
+  channel.send(wire::encode(opened));
+
+  while (const auto message = channel.receive()) {
+    auto job = wire::decode<Job>(*message);
+    memory.reserve(job.memory_size);
+    channel.send(wire::encode(perform(*device, std::move(job), memory.data())));
+  }
+  return 0;
+}
+
+}  // namespace plumb

@@ -1,0 +1,44 @@
+// MatMul and Gemm. SUM is float, or an unsigned type, whose wrapping gives the right bits for
+// signed integers too. SCALE is the type that alpha and beta pass through on their way to it.
+
+typedef SUM Sum;
+typedef PASTE(SUM, 4) Sum4;
+typedef int Column;
+
+typedef struct {
+  MatrixParameters p;
+  int columns;
+  global const Stored* a;
+  global const Stored* b;
+  global const Stored* c;
+  global Stored* y;
+} Operands;
+
+Operands matrices_of(int item, ProductSize size, MatrixParameters p, global const Stored* a,
+                     global const Stored* b, global const Stored* c, global Stored* y) {
+  const int2 at = locate_operands(&p.batch, item) * size.inner * (int2)(size.rows, size.columns);
+  const Operands operands = {p, size.columns, a + at.x, b + at.y, c,
+                             y + item * size.rows * size.columns};
+  return operands;
+}
+
+#define OPERAND_PARAMETERS                                                                    \
+  MatrixParameters p, global const Stored *a, global const Stored *b, global const Stored *c, \
+      global Stored *y
+#define OPERANDS(item) matrices_of(item, size, p, a, b, c, y)
+
+Column locate_column(const Operands* o, int column) { return column; }
+
+Sum load_left(const Operands* o, int row, int k) {
+  return load(o->a, row * o->p.a_row + k * o->p.a_column);
+}
+
+Sum load_right(const Operands* o, Column column, int k) {
+  return load(o->b, k * o->p.b_row + column * o->p.b_column);
+}
+
+void store_sum(const Operands* o, int row, Column column, Sum sum) {
+  sum *= (Sum)(SCALE)o->p.alpha;
+  if (o->c) sum += (Sum)(SCALE)o->p.beta * load(o->c, row * o->p.c_row + column * o->p.c_column);
+  store(o->y, row * o->columns + column, sum);
+}

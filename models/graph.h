@@ -1,0 +1,100 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "models/tensor.h"
+
+namespace plumb {
+
+struct Graph;
+struct Schema;
+
+using Integers = std::vector<std::int64_t>;
+using Attribute = std::variant<std::int64_t, float, std::string, Integers, std::vector<float>,
+                               std::vector<std::string>, Tensor, std::shared_ptr<const Graph>>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+// One ONNX operator. An empty input or output name stands for an omitted optional one.
+struct Node {
+  std::string op;
+  std::string domain;
+  std::string name;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  Attributes attributes;
+  const Schema* schema = nullptr;  // Null for an operator that ONNX does not define.
+
+  // The opset that introduced this form of the operator.
+  [[nodiscard]] int version() const;
+
+  // "Conv-22 'name'", for messages.
+  [[nodiscard]] std::string label() const;
+
+  [[nodiscard]] bool has(std::string_view attribute) const;
+  [[nodiscard]] bool has_output(std::size_t index) const;
+
+  // These fall back on the schema's default, and throw when there is none.
+  [[nodiscard]] std::int64_t integer(std::string_view attribute) const;
+  [[nodiscard]] float real(std::string_view attribute) const;
+  [[nodiscard]] const std::string& word(std::string_view attribute) const;
+  [[nodiscard]] const Integers& integers(std::string_view attribute) const;
+  [[nodiscard]] const Graph& graph(std::string_view attribute) const;
+
+  // For attributes that older versions lack, or whose default depends on the inputs.
+  [[nodiscard]] std::int64_t integer_or(std::string_view attribute, std::int64_t absent) const;
+  [[nodiscard]] Integers integers_or(std::string_view attribute, Integers absent) const;
+};
+
+// The tensor that a Constant node yields.
+Tensor constant_value(const Node& node);
+
+struct Dimension {
+  static constexpr std::int64_t dynamic = -1;
+
+  std::int64_t extent = dynamic;
+  std::string symbol;  // May name a dynamic extent.
+
+  bool operator==(const Dimension&) const = default;
+};
+
+struct ValueInfo {
+  std::string name;
+  ElementType type = ElementType::undefined;
+  std::optional<std::vector<Dimension>> dimensions;  // Absent when even the rank is unknown.
+
+  // An extent of Dimension::dynamic is left open.
+  static ValueInfo of(std::string name, ElementType type, const Shape& shape);
+
+  // Throws unless the tensor has this type and fits this shape.
+  void check(const Tensor& tensor) const;
+};
+
+struct Initializer {
+  std::string name;
+  Tensor tensor;
+};
+
+struct Graph {
+  std::string name;
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> outputs;
+  std::vector<ValueInfo> intermediates;  // Those whose type is known.
+  std::vector<Initializer> initializers;
+  std::vector<Node> nodes;  // In an order that can be run.
+};
+
+// The graphs that the node's attributes hold.
+std::vector<const Graph*> subgraphs(const Node& node);
+
+struct Model {
+  Graph graph;
+  std::map<std::string, int> opsets;  // By domain; "" is ONNX's own.
+};
+
+}  // namespace plumb

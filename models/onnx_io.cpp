@@ -1,0 +1,140 @@
+#include "models/onnx_io.h"
+
+#include <onnx/checker.h>
+#include <onnx/inliner/inliner.h>
+#include <onnx/shape_inference/implementation.h>
+
+#include "models/error.h"
+#include "models/files.h"
+#include "models/onnx_proto.h"
+
+namespace plumb {
+namespace fs = std::filesystem;
+namespace {
+
+// Runs read(message of the file), and names the file in whatever goes wrong.
+template <class Message, class Read>
+auto read_message(const fs::path& path, std::string_view what, Read read) {
+  const std::string bytes = read_file(path);
+  Message message;
+  if (bytes.empty() || !message.ParseFromString(bytes)) {
+    fail<FileError>("cannot read {}: it is not an ONNX {}, or it is damaged", path.string(), what);
+  }
+  try {
+    return read(message);
+  } catch (const Unsupported&) {
+    throw;
+  } catch (const std::exception& error) {
+    fail<FileError>("cannot read {}: {}", path.string(), one_line(error.what()));
+  }
+}
+
+std::string serialize(const google::protobuf::MessageLite& message) {
+  std::string bytes;
+  if (!message.SerializeToString(&bytes)) fail("an ONNX message cannot exceed 2 GiB");
+  return bytes;
+}
+
+ProtoReader reader_beside(const fs::path& file) { return {fs::absolute(file).parent_path()}; }
+
+void infer(onnx::ModelProto& proto, bool strict) {
+  onnx::shape_inference::InferShapes(proto, onnx::OpSchemaRegistry::Instance(),
+                                     onnx::ShapeInferenceOptions(true, strict ? 1 : 0));
+}
+
+void forget_shapes(onnx::GraphProto& graph) {
+  for (auto* values : {graph.mutable_input(), graph.mutable_output(), graph.mutable_value_info()}) {
+    for (auto& value : *values) {
+      if (value.type().has_tensor_type()) value.mutable_type()->mutable_tensor_type()->clear_shape();
+    }
+  }
+  for (auto& node : *graph.mutable_node()) {
+    for (auto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_g()) forget_shapes(*attribute.mutable_g());
+    }
+  }
+}
+
+}  // namespace
+
+Model read_model(const fs::path& path) {
+  return read_message<onnx::ModelProto>(path, "model", [&](onnx::ModelProto& proto) {
+    // By path, so that the checker finds the external data.
+    onnx::checker::check_model(path.string());
+    if (proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(proto, true);
+    // Not strictly: libonnx's shapes for old pooling versions contradict valid models.
+    infer(proto, false);
+    Model model = reader_beside(path).model(proto);
+    check_types(model);
+    return model;
+  });
+}
+
+Tensor read_tensor(const fs::path& path) {
+  return read_message<onnx::TensorProto>(path, "tensor", [&](const onnx::TensorProto& proto) {
+    return reader_beside(path).tensor(proto);
+  });
+}
+
+std::vector<std::string> read_operators(const fs::path& path) {
+  return read_message<onnx::ModelProto>(path, "model", [](const onnx::ModelProto& proto) {
+    if (!proto.has_graph()) fail("it holds no graph");
+    std::vector<std::string> operators;
+    for (const auto& node : proto.graph().node()) {
+      if (!std::ranges::contains(operators, node.op_type())) operators.push_back(node.op_type());
+    }
+    return operators;
+  });
+}
+
+void write_model(const Model& model, const fs::path& path) {
+  write_file(path, serialize(to_proto(model)));
+}
+
+void write_tensor(const Tensor& tensor, const std::string& name, const fs::path& path) {
+  write_file(path, serialize(to_proto(tensor, name)));
+}
+
+Model checked(const Model& model) {
+  std::vector<Tensor> weights;
+  onnx::ModelProto proto = to_proto(model, &weights);
+  try {
+    infer(proto, true);
+    onnx::checker::check_model(proto);
+  } catch (const std::exception& error) {
+    fail("the model is not valid ONNX: {}", one_line(error.what()));
+  }
+  return ProtoReader{.weights = weights}.model(proto);
+}
+
+void check_types(const Model& model) {
+  std::vector<Tensor> weights;
+  onnx::ModelProto proto = to_proto(model, &weights);
+  // With no shape to go on, strict inference can only object to types.
+  forget_shapes(*proto.mutable_graph());
+  try {
+    infer(proto, true);
+    for (int i = 0; i < proto.graph().node_size(); ++i) {
+      const onnx::NodeProto& node = proto.graph().node(i);
+      const auto* schema = onnx::OpSchemaRegistry::Schema(node.op_type(), model.graph.nodes[i].version(), node.domain());
+      if (schema != nullptr) schema->Verify(node);
+    }
+  } catch (const std::exception& error) {
+    fail("{}", one_line(error.what()));
+  }
+}
+
+EncodedModel encode_model(const Model& model) {
+  EncodedModel encoded;
+  encoded.bytes = serialize(to_proto(model, &encoded.weights));
+  return encoded;
+}
+
+Model decode_model(std::string_view bytes, std::span<const Tensor> weights) {
+  onnx::ModelProto proto;
+  if (!proto.ParseFromString(bytes)) fail("the model's bytes are not ONNX");
+  infer(proto, false);
+  return ProtoReader{.weights = weights}.model(proto);
+}
+
+}  // namespace plumb

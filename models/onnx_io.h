@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/graph.h"
+
+namespace plumb {
+
+// Readers throw FileError for a missing or damaged file, and Unsupported for a valid one that
+// holds more than a Model can, such as sequences.
+Model read_model(const std::filesystem::path& path);
+Tensor read_tensor(const std::filesystem::path& path);
+
+// The distinct operators of a model file's main graph, in order, whatever its types.
+std::vector<std::string> read_operators(const std::filesystem::path& path);
+
+void write_model(const Model& model, const std::filesystem::path& path);
+void write_tensor(const Tensor& tensor, const std::string& name, const std::filesystem::path& path);
+
+// The model with libonnx's inferred types and shapes. Throws if libonnx finds it invalid, or
+// infers a shape other than one that it declares.
+Model checked(const Model& model);
+
+// Throws unless each node of the main graph has the inputs and attributes that its schema asks
+// for, of types that it allows. Shapes are not looked at.
+void check_types(const Model& model);
+
+// A model as it crosses to a device: ONNX bytes, with the large initializers kept beside them.
+// The bytes refer to weights[i] as external data at the location "#i".
+struct EncodedModel {
+  std::string bytes;
+  std::vector<Tensor> weights;
+};
+
+EncodedModel encode_model(const Model& model);
+
+// The result shares the weights, and knows the types of its intermediate values.
+Model decode_model(std::string_view bytes, std::span<const Tensor> weights);
+
+}  // namespace plumb

@@ -1,0 +1,182 @@
+#include <onnx/checker.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <cstdio>
+#include <cstring>
+#include <set>
+
+#include "models/error.h"
+#include "models/onnx_proto.h"
+#include "models/schema.h"
+
+namespace plumb {
+namespace {
+
+std::string canonical_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
+
+std::string external_field(const onnx::TensorProto& proto, std::string_view key) {
+  for (const auto& entry : proto.external_data()) {
+    if (entry.key() == key) return entry.value();
+  }
+  return {};
+}
+
+std::size_t parse_size(std::string_view digits) {
+  std::size_t number = 0;
+  if (!digits.empty() && std::from_chars(digits.begin(), digits.end(), number).ptr != digits.end()) {
+    fail("'{}' is not a size", digits);
+  }
+  return number;
+}
+
+Tensor read_external(const onnx::TensorProto& proto, const std::string& folder, ElementType type,
+                     const Shape& shape) {
+  const std::string location = external_field(proto, "location");
+  if (folder.empty()) fail<Unsupported>("the data of '{}' is in a file", proto.name());
+  // libonnx refuses a location that leaves the folder.
+  const auto descriptor = onnx::checker::open_external_data(folder, location, proto.name(), true);
+  const auto close_file = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close_file)> file(
+      fdopen(static_cast<int>(descriptor), "rb"));
+  struct stat status{};
+  if (!file || fstat(fileno(file.get()), &status) != 0) fail("cannot open {}", location);
+
+  const auto available = static_cast<std::size_t>(status.st_size);
+  const std::size_t offset = parse_size(external_field(proto, "offset"));
+  const std::size_t size = byte_size(type, shape);
+  if (offset > available || size > available - offset) {
+    fail("the tensor '{}' runs past the end of {}", proto.name(), location);
+  }
+  Tensor tensor(type, shape);
+  if (fseeko(file.get(), static_cast<off_t>(offset), SEEK_SET) != 0 ||
+      std::fread(tensor.data(), 1, size, file.get()) != size) {
+    fail("cannot read {}", location);
+  }
+  return tensor;
+}
+
+// Each entry of a typed field holds one element, or one byte of packed elements, in its low bytes.
+template <class Entries>
+Tensor read_entries(const Entries& entries, std::size_t entry_size, const std::string& name,
+                    ElementType type, const Shape& shape) {
+  const std::size_t size = entries.size() * entry_size;
+  if (size != byte_size(type, shape)) {
+    fail("the tensor '{}' holds {} bytes, but {} {} needs {}", name, size, name_of(type),
+         to_string(shape), byte_size(type, shape));
+  }
+  Tensor tensor(type, shape);
+  if (size > 0 && entry_size == sizeof(entries[0])) {
+    std::memcpy(tensor.data(), entries.data(), size);
+    return tensor;
+  }
+  std::byte* next = tensor.data();
+  for (const auto entry : entries) {
+    std::memcpy(next, &entry, entry_size);
+    next += entry_size;
+  }
+  return tensor;
+}
+
+ValueInfo read_value_info(const onnx::ValueInfoProto& proto) {
+  ValueInfo value{proto.name()};
+  if (proto.type().value_case() == onnx::TypeProto::VALUE_NOT_SET) return value;
+  if (!proto.type().has_tensor_type()) {
+    fail<Unsupported>("'{}' is not a tensor, and only tensors are supported", proto.name());
+  }
+  const auto& type = proto.type().tensor_type();
+  if (type.elem_type() != 0) value.type = type_from_onnx(type.elem_type());
+  if (!type.has_shape()) return value;
+  auto& dimensions = value.dimensions.emplace();
+  for (const auto& dimension : type.shape().dim()) {
+    const bool known = dimension.has_dim_value() && dimension.dim_value() >= 0;
+    dimensions.emplace_back(known ? dimension.dim_value() : Dimension::dynamic,
+                            dimension.dim_param());
+  }
+  return value;
+}
+
+}  // namespace
+
+Tensor ProtoReader::tensor(const onnx::TensorProto& proto) const {
+  if (proto.data_type() == 0) fail("the tensor '{}' has no element type", proto.name());
+  const ElementType type = type_from_onnx(proto.data_type());
+  const Shape shape(proto.dims().begin(), proto.dims().end());
+  if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
+    const std::string location = external_field(proto, "location");
+    if (!location.starts_with('#')) return read_external(proto, folder, type, shape);
+    const std::size_t index = parse_size(std::string_view(location).substr(1));
+    if (index >= weights.size()) fail("the weights of '{}' are missing", proto.name());
+    return weights[index];
+  }
+  const std::size_t width = std::max(info(type).bits / 8, 1);
+  if (proto.has_raw_data()) return read_entries(proto.raw_data(), 1, proto.name(), type, shape);
+  const auto read = [&](const auto& entries) {
+    return read_entries(entries, width, proto.name(), type, shape);
+  };
+  switch (type) {
+    case ElementType::f32: return read(proto.float_data());
+    case ElementType::f64: return read(proto.double_data());
+    case ElementType::i64: return read(proto.int64_data());
+    case ElementType::u32:
+    case ElementType::u64: return read(proto.uint64_data());
+    default: return read(proto.int32_data());
+  }
+}
+
+Attribute ProtoReader::attribute(const onnx::AttributeProto& proto) const {
+  switch (proto.type()) {
+    case onnx::AttributeProto::INT: return proto.i();
+    case onnx::AttributeProto::FLOAT: return proto.f();
+    case onnx::AttributeProto::STRING: return proto.s();
+    case onnx::AttributeProto::INTS: return Integers(proto.ints().begin(), proto.ints().end());
+    case onnx::AttributeProto::FLOATS:
+      return std::vector<float>(proto.floats().begin(), proto.floats().end());
+    case onnx::AttributeProto::STRINGS:
+      return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+    case onnx::AttributeProto::TENSOR: return tensor(proto.t());
+    case onnx::AttributeProto::GRAPH: return std::make_shared<const Graph>(graph(proto.g()));
+    default: fail<Unsupported>("the type of the attribute {} is not supported", proto.name());
+  }
+}
+
+Graph ProtoReader::graph(const onnx::GraphProto& proto) const {
+  if (proto.sparse_initializer_size() > 0) fail<Unsupported>("sparse tensors are not supported");
+  Graph graph{.name = proto.name()};
+  std::set<std::string_view> initialized;
+  for (const auto& initializer : proto.initializer()) {
+    graph.initializers.emplace_back(initializer.name(), tensor(initializer));
+    initialized.insert(initializer.name());
+  }
+  // Old exporters list every initializer among the inputs too.
+  for (const auto& input : proto.input()) {
+    if (!initialized.contains(input.name())) graph.inputs.push_back(read_value_info(input));
+  }
+  for (const auto& output : proto.output()) graph.outputs.push_back(read_value_info(output));
+  for (const auto& value : proto.value_info()) graph.intermediates.push_back(read_value_info(value));
+  for (const auto& source : proto.node()) {
+    Node node{.op = source.op_type(),
+              .domain = canonical_domain(source.domain()),
+              .name = source.name(),
+              .inputs = {source.input().begin(), source.input().end()},
+              .outputs = {source.output().begin(), source.output().end()}};
+    for (const auto& entry : source.attribute()) {
+      node.attributes.emplace(entry.name(), attribute(entry));
+    }
+    if (const auto opset = opsets.find(node.domain); opset != opsets.end()) {
+      node.schema = find_schema(node.op, opset->second, node.domain);
+    }
+    graph.nodes.push_back(std::move(node));
+  }
+  return graph;
+}
+
+Model ProtoReader::model(const onnx::ModelProto& proto) {
+  for (const auto& opset : proto.opset_import()) {
+    opsets[canonical_domain(opset.domain())] = static_cast<int>(opset.version());
+  }
+  return {graph(proto.graph()), opsets};
+}
+
+}  // namespace plumb

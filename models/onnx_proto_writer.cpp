@@ -1,0 +1,143 @@
+#include <array>
+
+#include "models/onnx_proto.h"
+#include "models/text.h"
+
+namespace plumb {
+namespace {
+
+// Shapes and other small operands stay inside the message, where shape inference can read them.
+constexpr std::size_t largest_inline_bytes = 1024;
+
+// The oldest IR version that the opset allows, so that old runtimes can read the model.
+int ir_version(const Model& model) {
+  constexpr std::array first_opset_from_ir_5{10, 11, 12, 15, 19, 21, 23, 24, 25};
+  const auto opset = model.opsets.find("");
+  if (opset == model.opsets.end()) return onnx::IR_VERSION;
+  const auto reached = [&](int first) { return first <= opset->second; };
+  return 4 + static_cast<int>(std::ranges::count_if(first_opset_from_ir_5, reached));
+}
+
+onnx::TensorProto tensor_header(const Tensor& tensor, const std::string& name) {
+  onnx::TensorProto proto;
+  proto.set_name(name);
+  proto.set_data_type(static_cast<int>(tensor.type()));
+  proto.mutable_dims()->Assign(tensor.shape().begin(), tensor.shape().end());
+  return proto;
+}
+
+onnx::TensorProto write_initializer(const Initializer& initializer, std::vector<Tensor>* weights) {
+  if (weights == nullptr || initializer.tensor.bytes().size() <= largest_inline_bytes) {
+    return to_proto(initializer.tensor, initializer.name);
+  }
+  onnx::TensorProto proto = tensor_header(initializer.tensor, initializer.name);
+  proto.set_data_location(onnx::TensorProto::EXTERNAL);
+  auto& location = *proto.add_external_data();
+  location.set_key("location");
+  location.set_value(text("#{}", weights->size()));
+  weights->push_back(initializer.tensor);
+  return proto;
+}
+
+void write_value_info(const ValueInfo& value, onnx::ValueInfoProto& proto) {
+  proto.set_name(value.name);
+  if (value.type == ElementType::undefined) return;
+  auto& type = *proto.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(static_cast<int>(value.type));
+  if (!value.dimensions) return;
+  auto& shape = *type.mutable_shape();
+  for (const Dimension& dimension : *value.dimensions) {
+    auto& written = *shape.add_dim();
+    if (dimension.extent != Dimension::dynamic) {
+      written.set_dim_value(dimension.extent);
+    } else if (!dimension.symbol.empty()) {
+      written.set_dim_param(dimension.symbol);
+    }
+  }
+}
+
+void write_graph(const Graph& graph, onnx::GraphProto& proto, std::vector<Tensor>* weights);
+
+struct AttributeWriter {
+  onnx::AttributeProto& proto;
+  std::vector<Tensor>* weights;
+
+  auto operator()(std::int64_t value) const {
+    proto.set_i(value);
+    return onnx::AttributeProto::INT;
+  }
+  auto operator()(float value) const {
+    proto.set_f(value);
+    return onnx::AttributeProto::FLOAT;
+  }
+  auto operator()(const std::string& value) const {
+    proto.set_s(value);
+    return onnx::AttributeProto::STRING;
+  }
+  auto operator()(const Integers& values) const {
+    proto.mutable_ints()->Assign(values.begin(), values.end());
+    return onnx::AttributeProto::INTS;
+  }
+  auto operator()(const std::vector<float>& values) const {
+    proto.mutable_floats()->Assign(values.begin(), values.end());
+    return onnx::AttributeProto::FLOATS;
+  }
+  auto operator()(const std::vector<std::string>& values) const {
+    proto.mutable_strings()->Assign(values.begin(), values.end());
+    return onnx::AttributeProto::STRINGS;
+  }
+  auto operator()(const Tensor& value) const {
+    *proto.mutable_t() = to_proto(value, "");
+    return onnx::AttributeProto::TENSOR;
+  }
+  auto operator()(const std::shared_ptr<const Graph>& value) const {
+    write_graph(*value, *proto.mutable_g(), weights);
+    return onnx::AttributeProto::GRAPH;
+  }
+};
+
+void write_graph(const Graph& graph, onnx::GraphProto& proto, std::vector<Tensor>* weights) {
+  proto.set_name(graph.name);
+  for (const ValueInfo& input : graph.inputs) write_value_info(input, *proto.add_input());
+  for (const ValueInfo& output : graph.outputs) write_value_info(output, *proto.add_output());
+  for (const ValueInfo& value : graph.intermediates) write_value_info(value, *proto.add_value_info());
+  for (const Initializer& initializer : graph.initializers) {
+    *proto.add_initializer() = write_initializer(initializer, weights);
+  }
+  for (const Node& node : graph.nodes) {
+    auto& written = *proto.add_node();
+    written.set_op_type(node.op);
+    if (!node.domain.empty()) written.set_domain(node.domain);
+    if (!node.name.empty()) written.set_name(node.name);
+    written.mutable_input()->Assign(node.inputs.begin(), node.inputs.end());
+    written.mutable_output()->Assign(node.outputs.begin(), node.outputs.end());
+    for (const auto& [name, value] : node.attributes) {
+      auto& attribute = *written.add_attribute();
+      attribute.set_name(name);
+      attribute.set_type(std::visit(AttributeWriter{attribute, weights}, value));
+    }
+  }
+}
+
+}  // namespace
+
+onnx::TensorProto to_proto(const Tensor& tensor, const std::string& name) {
+  onnx::TensorProto proto = tensor_header(tensor, name);
+  proto.set_raw_data(reinterpret_cast<const char*>(tensor.data()), tensor.bytes().size());
+  return proto;
+}
+
+onnx::ModelProto to_proto(const Model& model, std::vector<Tensor>* weights) {
+  onnx::ModelProto proto;
+  proto.set_ir_version(ir_version(model));
+  proto.set_producer_name("plumbline");
+  for (const auto& [domain, version] : model.opsets) {
+    auto& opset = *proto.add_opset_import();
+    opset.set_domain(domain);
+    opset.set_version(version);
+  }
+  write_graph(model.graph, *proto.mutable_graph(), weights);
+  return proto;
+}
+
+}  // namespace plumb

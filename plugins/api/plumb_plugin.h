@@ -1,0 +1,129 @@
+/* The interface between Plumbline and a device: a shared library that exports plumb_get_plugin.
+ *
+ * Compatibility. Each struct starts with its size and only ever grows at its end, which raises
+ * the minor version. Read a field only if struct_size reaches it. Any other change raises the
+ * major version, and the host refuses a plugin whose major version is not its own.
+ *
+ * Ownership. Nobody frees what the other side allocated. A pointer is valid until the call that
+ * it was passed to returns, unless its comment says otherwise. Strings are UTF-8.
+ *
+ * Threads. Calls may come from any thread and at the same time, also on one executable. The host
+ * releases every executable before it closes their device. No exception may leave a call. */
+
+#ifndef PLUMB_PLUGIN_H
+#define PLUMB_PLUGIN_H
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C. */
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PLUMB_ABI_MAJOR 1
+#define PLUMB_ABI_MINOR 0
+
+typedef enum plumb_status { PLUMB_OK = 0, PLUMB_FAILED = 1 } plumb_status;
+
+typedef struct plumb_device plumb_device;
+typedef struct plumb_executable plumb_executable;
+
+/* Dense and row-major, laid out as ONNX's raw_data. The data is aligned to 64 bytes in a
+ * conformance run, and always to its element size. */
+typedef struct plumb_tensor {
+  size_t struct_size;
+  int32_t type; /* ONNX's TensorProto.DataType. */
+  size_t rank;
+  const int64_t* shape;
+  void* data;
+} plumb_tensor;
+
+typedef struct plumb_properties {
+  size_t struct_size;
+  size_t count;
+  const char* const* keys;
+  const char* const* values;
+} plumb_properties;
+
+typedef struct plumb_model {
+  size_t struct_size;
+  const void* bytes; /* A serialised ONNX ModelProto. */
+  size_t byte_count;
+  /* An initializer whose external data has the location "#i" is weights[i]. Their data stays
+   * valid until the executable is released, and must not be changed. */
+  size_t weight_count;
+  const plumb_tensor* const* weights;
+} plumb_model;
+
+/* How a device answers. Pass `context` as the first argument. The host copies each string. */
+typedef struct plumb_reply {
+  size_t struct_size;
+  void* context;
+  /* In any call: why it is about to return PLUMB_FAILED. */
+  void (*error)(void* context, const char* message);
+  /* In describe: a property of the device. In run: the key "kernel" names code that ran. */
+  void (*property)(void* context, const char* key, const char* value);
+  /* In query: the node at this index of the main graph cannot run. -1 means the whole model. */
+  void (*decline)(void* context, int64_t node, const char* reason);
+  /* In run, once for each output of the graph: states its type and shape, and returns the memory
+   * to write it to. Null means that the host refuses, and the run must fail. */
+  void* (*output)(void* context, size_t index, int32_t type, size_t rank, const int64_t* shape);
+} plumb_reply;
+
+typedef struct plumb_open_options {
+  size_t struct_size;
+  int32_t instance; /* The 1 of "GPU.1". Fail if there is no such device. */
+  int32_t threads;  /* Processor threads that the device should use at most; 0 for all. */
+  const plumb_properties* properties; /* Fail on a key that is not known. */
+} plumb_open_options;
+
+typedef struct plumb_run_arguments {
+  size_t struct_size;
+  /* In the order of the graph's inputs. They must not be changed. */
+  size_t input_count;
+  const plumb_tensor* const* inputs;
+  /* If not 0, the host watches this many bytes on each side of every input and output, and has
+   * filled the outputs with poison. A device with memory of its own should copy all of that
+   * there before it runs and back afterwards, so that the host sees what its kernels did. */
+  size_t guard_bytes;
+} plumb_run_arguments;
+
+typedef struct plumb_plugin {
+  size_t struct_size;
+  int32_t abi_major;
+  int32_t abi_minor;
+  const char* name; /* Without a dot. Like this struct, valid while the library is loaded. */
+
+  plumb_status (*open)(const plumb_open_options* options, const plumb_reply* reply,
+                       plumb_device** device);
+  void (*close)(plumb_device* device);
+
+  /* All are optional: "hardware" and "driver"; "emulated", which is "true" when software stands
+   * in for the hardware; "instances", how many such devices there are; and "max_processes", how
+   * many processes it pays to share this one between. */
+  plumb_status (*describe)(plumb_device* device, const plumb_reply* reply);
+
+  /* What is not declined here must compile and run. */
+  plumb_status (*query)(plumb_device* device, const plumb_model* model, const plumb_reply* reply);
+
+  plumb_status (*compile)(plumb_device* device, const plumb_model* model,
+                          const plumb_properties* properties, const plumb_reply* reply,
+                          plumb_executable** executable);
+
+  /* Returns when the outputs are complete. */
+  plumb_status (*run)(plumb_executable* executable, const plumb_run_arguments* arguments,
+                      const plumb_reply* reply);
+  void (*release)(plumb_executable* executable);
+} plumb_plugin;
+
+__attribute__((visibility("default"))) const plumb_plugin* plumb_get_plugin(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(modernize-*, readability-identifier-naming, performance-enum-size) */
+
+#endif

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <type_traits>
+
+#include "models/error.h"
+#include "plugins/cpu/operators.h"
+
+namespace plumb::cpu {
+
+struct HostBuffer : sdk::Buffer {
+  explicit HostBuffer(Tensor memory) : tensor(std::move(memory)) {}
+
+  Tensor tensor;
+};
+
+template <class T = std::byte>
+T* data(const Value& value) {
+  return reinterpret_cast<T*>(static_cast<const HostBuffer&>(*value.buffer).tensor.data());
+}
+
+Value temporary(ElementType type, const Shape& shape);
+
+// Converts each element to the type of `to`.
+void convert(const Value& from, const Value& to);
+
+// The value itself if it has the type, and otherwise a converted copy.
+Value as_type(const Value& value, ElementType type);
+
+// Runs compute(result) on a result of the given type, and converts that to y's if it differs.
+template <class Compute>
+void compute_as(ElementType type, const Value& y, Compute compute) {
+  const Value result = y.type == type ? y : temporary(type, y.shape);
+  compute(result);
+  if (y.type != type) convert(result, y);
+}
+
+// The type in which plain loops handle an element type: f32 for every real one.
+inline ElementType working_type(ElementType type) { return is_real(type) ? ElementType::f32 : type; }
+
+// Calls visit(T{}) with the C++ type of a working type.
+template <class Visit>
+void visit_type(ElementType type, Visit visit) {
+  switch (type) {
+    case ElementType::f32: return visit(float{});
+    case ElementType::i8: return visit(std::int8_t{});
+    case ElementType::i16: return visit(std::int16_t{});
+    case ElementType::i32: return visit(std::int32_t{});
+    case ElementType::i64: return visit(std::int64_t{});
+    case ElementType::boolean:
+    case ElementType::u8: return visit(std::uint8_t{});
+    case ElementType::u16: return visit(std::uint16_t{});
+    case ElementType::u32: return visit(std::uint32_t{});
+    case ElementType::u64: return visit(std::uint64_t{});
+    default: fail("{} is not supported", name_of(type));
+  }
+}
+
+}  // namespace plumb::cpu

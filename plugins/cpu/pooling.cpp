@@ -1,0 +1,121 @@
+#include <utility>
+#include <limits>
+
+#include "plugins/cpu/onednn.h"
+#include "plugins/cpu/taps.h"
+
+namespace plumb::cpu {
+namespace {
+
+using sdk::Window;
+using sdk::WindowAxis;
+
+// Calls visit(output, input) for each element of each window, as positions in whole tensors.
+template <class Visit>
+void for_each_pooled(const Window& window, std::int64_t planes, Visit visit) {
+  const std::int64_t inputs = window.product(&WindowAxis::input);
+  const std::int64_t outputs = window.product(&WindowAxis::output);
+  for (std::int64_t plane = 0; plane < planes; ++plane) {
+    for (std::int64_t tap = 0; tap < window.product(&WindowAxis::kernel); ++tap) {
+      for_each_meeting(window, false, tap, [&](std::int64_t o, std::int64_t i) {
+        visit(plane * outputs + o, plane * inputs + i);
+      });
+    }
+  }
+}
+
+void max_pool(Call& call, const Window& window, const Value& x, const Value& y) {
+  const Value indices = call.node.has_output(1) ? call.outputs[1] : temporary(ElementType::i64, y.shape);
+  const std::span best(data<std::int64_t>(indices), y.size());
+  std::ranges::fill(best, -1);
+  std::fill_n(data(y), byte_size(y.type, y.shape), std::byte{0});
+  visit_type(x.type, [&]<class T>(T) {
+    const T* in = data<T>(x);
+    T* out = data<T>(y);
+    for_each_pooled(window, x.shape[0] * x.shape[1], [&](std::int64_t o, std::int64_t i) {
+      if (best[o] >= 0 && in[i] <= out[o]) return;
+      best[o] = i;
+      out[o] = in[i];
+    });
+  });
+  if (call.node.integer_or("storage_order", 0) == 0 || x.size() == 0) return;
+  const auto& [depth, height, width] = window.axes;
+  for (std::int64_t& index : best) {
+    const std::int64_t at = index % window.product(&WindowAxis::input);
+    const std::int64_t row = at / width.input;
+    index += (at % width.input * height.input + row % height.input) * depth.input +
+             row / height.input - at;
+  }
+}
+
+void average_pool(const Window& window, bool count_padding, const Value& x, const Value& y) {
+  const float* in = data<float>(x);
+  float* out = data<float>(y);
+  std::fill_n(out, y.size(), 0.0F);
+  for_each_pooled(window, x.shape[0] * x.shape[1],
+                  [&](std::int64_t o, std::int64_t i) { out[o] += in[i]; });
+
+  // Padding that counts is like more input.
+  Window counted = window;
+  for (WindowAxis& axis : counted.axes) {
+    if (count_padding) axis.input += std::exchange(axis.pad_begin, 0) + axis.pad_end;
+  }
+  std::vector<float> divisors(window.product(&WindowAxis::output));
+  for_each_pooled(counted, 1, [&](std::int64_t o, std::int64_t /*i*/) { ++divisors[o]; });
+  for (std::int64_t o = 0; o < y.size(); ++o) out[o] /= divisors[o % divisors.size()];
+}
+
+// Returns false, having done nothing, where oneDNN's pooling is not ONNX's.
+bool run_primitive(const Call& call, const Window& window, dnnl::algorithm algorithm,
+                   const Value& x, const Value& y) {
+  if (!is_real(x.type) || x.size() == 0 || call.node.has_output(1)) return false;
+  // Its maximum starts from the lowest finite number.
+  if (algorithm == dnnl::algorithm::pooling_max &&
+      std::ranges::contains(std::span(data<float>(x), x.size()),
+                            -std::numeric_limits<float>::infinity())) {
+    return false;
+  }
+  // It has no ceil_mode, so an overhang is more padding, which it would count.
+  Shape gaps;
+  Shape pads_end;
+  for (const WindowAxis& axis : window.own_axes()) {
+    const std::int64_t needed =
+        (axis.output - 1) * axis.stride + axis.extent() - axis.pad_begin - axis.input;
+    if (needed > axis.pad_end && algorithm == dnnl::algorithm::pooling_avg_include_padding) {
+      return false;
+    }
+    pads_end.push_back(std::max<std::int64_t>(needed, 0));
+    gaps.push_back(axis.dilation - 1);
+  }
+  const dnnl::pooling_forward::primitive_desc descriptor(
+      engine(), dnnl::prop_kind::forward_inference, algorithm, plain(x).get_desc(),
+      plain(y).get_desc(), window.list(&WindowAxis::stride), window.list(&WindowAxis::kernel), gaps,
+      window.list(&WindowAxis::pad_begin), pads_end, dnnl::primitive_attr(), /*allow_empty=*/true);
+  if (!descriptor) return false;
+  execute<dnnl::pooling_forward>(call, descriptor,
+                                 {{DNNL_ARG_SRC, plain(x)}, {DNNL_ARG_DST, plain(y)}});
+  return true;
+}
+
+}  // namespace
+
+void pool(Call& call) {
+  const Value& input = call.input(0);
+  const Window window = Window::sliding(call.node, input.shape, call.node.integers("kernel_shape"));
+  const Value& output = call.output(0, input.type, window.output_shape(input.shape[0], input.shape[1]));
+  if (call.node.has_output(1)) call.output(1, ElementType::i64, output.shape);
+  if (output.size() == 0) return;
+
+  const bool maximum = call.node.op == "MaxPool";
+  const bool count_padding = call.node.integer_or("count_include_pad", 0) != 0;
+  const auto average = count_padding ? dnnl::algorithm::pooling_avg_include_padding
+                                     : dnnl::algorithm::pooling_avg_exclude_padding;
+  const Value x = as_type(input, working_type(input.type));
+  compute_as(x.type, output, [&](const Value& y) {
+    if (run_primitive(call, window, maximum ? dnnl::algorithm::pooling_max : average, x, y)) return;
+    call.run.name_kernel("direct_pool");
+    maximum ? max_pool(call, window, x, y) : average_pool(window, count_padding, x, y);
+  });
+}
+
+}  // namespace plumb::cpu

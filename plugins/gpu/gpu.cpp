@@ -1,0 +1,139 @@
+#include "plugins/gpu/gpu.h"
+
+#include <utility>
+#include <array>
+
+#include "plugins/gpu/operators.h"
+
+namespace plumb::gpu {
+namespace {
+
+using sdk::Operator;
+
+constexpr std::array table{
+    Operator{"Conv", convolution},
+    Operator{"ConvTranspose", convolution},
+    Operator{"ConvInteger", convolution},
+    Operator{"QLinearConv", convolution},
+    Operator{"DeformConv", convolution},
+    Operator{"MaxPool", pool},
+    Operator{"AveragePool", pool},
+    Operator{"MatMul", matrix_product},
+    Operator{"Gemm", matrix_product},
+    Operator{"Add", add},
+    Operator{"Relu", relu},
+    Operator{"Cast", cast},
+    Operator{"Softmax", softmax},
+    Operator{"TopK", top_k},
+    Operator{"NonZero", non_zero},
+};
+
+void expect_indexable(const Shape& shape) {
+  if (element_count(shape) > most_elements) {
+    fail("the shape {} is too large for 32-bit indices", to_string(shape));
+  }
+}
+
+bool is_too_large(const ValueInfo& value) {
+  double count = 1;
+  for (const Dimension& dimension : value.dimensions.value_or({})) {
+    if (dimension.extent != Dimension::dynamic) count *= static_cast<double>(dimension.extent);
+  }
+  return count > most_elements;
+}
+
+}  // namespace
+
+Gpu::Gpu(const sdk::OpenOptions& options)
+    : device_(find_device(options)),
+      cache_folder_(options.properties.contains("CACHE_DIR")
+                        ? std::filesystem::path(options.property("CACHE_DIR"))
+                        : KernelCache::default_folder()),
+      context_(create<Context>("clCreateContext", clCreateContext, nullptr, 1, &device_.id, nullptr,
+                               nullptr)),
+      queue_(create<Queue>("clCreateCommandQueue", clCreateCommandQueue, context_.get(), device_.id,
+                           0)),
+      kernels_(context_.get(), device_, cache_folder_),
+      pool_(context_.get(), device_.id) {}
+
+sdk::Properties Gpu::describe() const {
+  sdk::Properties properties{
+      {"hardware", device_.name},
+      {"driver", device_.driver},
+      {"emulated", device_.emulated ? "true" : "false"},
+      {"instances", std::to_string(device_.instances)},
+      {"OPENCL_PLATFORM", device_.platform},
+      {"CACHE_DIR", cache_folder_.string()},
+  };
+  // A GPU serves one process at a time, and switching costs more than a small case does.
+  if (!device_.emulated) properties["max_processes"] = getenv("MP") ? getenv("MP") : "1";
+  return properties;
+}
+
+std::string Gpu::decline_reason(const Node& node, const sdk::ValueInfos& values) const {
+  for (const auto* names : {&node.inputs, &node.outputs}) {
+    for (const std::string& name : *names) {
+      const auto value = values.find(name);
+      if (value != values.end() && is_too_large(value->second)) {
+        return text("{}: '{}' is too large for 32-bit indices", node.label(), name);
+      }
+    }
+  }
+  return Backend::decline_reason(node, values);
+}
+
+std::span<const Operator> Gpu::operators() const { return table; }
+
+std::shared_ptr<sdk::Buffer> Gpu::allocate(ElementType type, const Shape& shape) {
+  expect_indexable(shape);
+  return std::make_shared<DeviceBuffer>(pool_, queue(), byte_size(type, shape));
+}
+
+std::shared_ptr<sdk::Buffer> Gpu::attach(const Tensor& host, Role role, std::size_t guard_bytes) {
+  expect_indexable(host.shape());
+  auto buffer = std::make_shared<DeviceBuffer>(pool_, queue(), host, role, guard_bytes);
+  if (role != Role::constant) attached_.push_back(buffer);
+  return buffer;
+}
+
+Tensor Gpu::read(const sdk::Value& value) {
+  if (std::byte* known = static_cast<DeviceBuffer&>(*value.buffer).known_data()) {
+    return Tensor::view(value.type, value.shape, known);
+  }
+  Tensor tensor(value.type, value.shape);
+  if (tensor.size() == 0) return tensor;
+  check(clEnqueueReadBuffer(queue(), memory_of(value), CL_TRUE, 0, tensor.bytes().size(),
+                            tensor.data(), 0, nullptr, nullptr),
+        "clEnqueueReadBuffer");
+  return tensor;
+}
+
+void Gpu::copy(const sdk::Value& from, const sdk::Value& to) {
+  if (from.size() == 0) return;
+  check(clEnqueueCopyBuffer(queue(), memory_of(from), memory_of(to), 0, 0,
+                            byte_size(from.type, from.shape), 0, nullptr, nullptr),
+        "clEnqueueCopyBuffer");
+}
+
+void Gpu::finish(bool succeeded) {
+  const auto attached = std::exchange(attached_, {});
+  try {
+    for (const auto& buffer : attached) {
+      if (succeeded) buffer->write_back();
+    }
+  } catch (const Error&) {
+    clFinish(queue());
+    throw;
+  }
+  const cl_int status = clFinish(queue());
+  if (succeeded) check(status, "clFinish");
+}
+
+}  // namespace plumb::gpu
+
+std::unique_ptr<plumb::sdk::Device> plumb::sdk::open_device(const OpenOptions& options) {
+  options.allow_only({"OPENCL_PLATFORM", "CACHE_DIR"});
+  return std::make_unique<gpu::Gpu>(options);
+}
+
+PLUMB_EXPORT_DEVICE("GPU")

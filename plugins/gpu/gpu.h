@@ -1,0 +1,44 @@
+#pragma once
+
+#include "plugins/gpu/kernel_cache.h"
+#include "plugins/gpu/memory.h"
+
+namespace plumb::gpu {
+
+// Kernels index with 32 bits, and add a little to an index before they compare it.
+inline constexpr std::int64_t most_elements = (std::int64_t{1} << 31) - 65536;
+
+class Gpu : public sdk::Backend {
+ public:
+  explicit Gpu(const sdk::OpenOptions& options);
+
+  [[nodiscard]] sdk::Properties describe() const override;
+  [[nodiscard]] std::string decline_reason(const Node& node,
+                                           const sdk::ValueInfos& values) const override;
+  [[nodiscard]] std::span<const sdk::Operator> operators() const override;
+
+  std::shared_ptr<sdk::Buffer> allocate(ElementType type, const Shape& shape) override;
+  std::shared_ptr<sdk::Buffer> attach(const Tensor& host, Role role,
+                                      std::size_t guard_bytes) override;
+  Tensor read(const sdk::Value& value) override;
+  void copy(const sdk::Value& from, const sdk::Value& to) override;
+  void finish(bool succeeded) override;
+
+  cl_kernel kernel(const KernelSource& source) { return kernels_.get(source); }
+  [[nodiscard]] cl_command_queue queue() const { return queue_.get(); }
+
+ private:
+  FoundDevice device_;
+  std::filesystem::path cache_folder_;
+  Context context_;
+  Queue queue_;
+  KernelCache kernels_;
+  BlockPool pool_;
+  std::vector<std::shared_ptr<DeviceBuffer>> attached_;  // In this run.
+};
+
+inline cl_mem memory_of(const sdk::Value& value) {
+  return static_cast<DeviceBuffer&>(*value.buffer).memory();
+}
+
+}  // namespace plumb::gpu

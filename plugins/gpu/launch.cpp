@@ -1,0 +1,110 @@
+#include "plugins/gpu/launch.h"
+
+#include <utility>
+#include <bit>
+
+namespace plumb::gpu {
+namespace {
+
+struct Tile {
+  int rows;
+  int columns;
+  int block;  // Each work-item holds this many rows and columns.
+};
+
+std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+std::int64_t tile_count(const Tile& tile, const ProductSize& size) {
+  return divide_up(size.rows, tile.rows) * divide_up(size.columns, tile.columns);
+}
+
+// Larger tiles reuse more of each load, but waste more at the edges and leave fewer groups.
+Tile choose_tile(const ProductSize& size, std::int64_t count) {
+  constexpr Tile narrow{16, 64, 4};
+  constexpr Tile medium{64, 64, 4};
+  constexpr Tile large{128, 128, 8};
+  if (size.rows <= 2 * narrow.rows) return narrow;
+  const bool fills_large = size.rows > 96 && tile_count(large, size) * count >= 96;
+  return fills_large ? large : medium;
+}
+
+WindowAxis pack(const sdk::WindowAxis& axis) {
+  // Checks that every coordinate a kernel works out fits, a few windows past the end included.
+  to_int((std::max(axis.input, axis.output) + 4) * axis.stride + axis.extent() + axis.pad_begin);
+  return {to_int(axis.input),    divisor(axis.output),   divisor(axis.kernel), divisor(axis.stride),
+          to_int(axis.dilation), to_int(axis.pad_begin), to_int(axis.pad_end)};
+}
+
+}  // namespace
+
+int to_int(std::int64_t number) {
+  if (!std::in_range<int>(number)) fail("{} is too large for 32-bit indices", number);
+  return static_cast<int>(number);
+}
+
+// Granlund and Montgomery, "Division by invariant integers using multiplication".
+Divisor divisor(std::int64_t value) {
+  const std::uint64_t d = std::max(to_int(value), 1);
+  const int shift = std::bit_width(d - 1);
+  return {static_cast<int>(d), static_cast<unsigned>((((1ULL << shift) - d) << 32) / d + 1), shift};
+}
+
+Window pack(const sdk::Window& window) {
+  return {pack(window.axes[0]),
+          pack(window.axes[1]),
+          pack(window.axes[2]),
+          to_int(window.product(&sdk::WindowAxis::input)),
+          to_int(window.product(&sdk::WindowAxis::output)),
+          to_int(window.product(&sdk::WindowAxis::kernel)),
+          static_cast<int>(window.rank)};
+}
+
+Broadcast pack(const sdk::Broadcast& broadcast) {
+  if (broadcast.axes.size() > MAX_BROADCAST_AXES) {
+    fail("operands may alternate over at most {} axes", MAX_BROADCAST_AXES);
+  }
+  Broadcast packed{};
+  for (const auto& axis : broadcast.axes) {
+    packed.extents[packed.axes] = divisor(axis.extent);
+    packed.a_strides[packed.axes] = to_int(axis.a_stride);
+    packed.b_strides[packed.axes++] = to_int(axis.b_stride);
+  }
+  return packed;
+}
+
+std::string define_type(ElementType type) { return text("-DT={}", name_of(type)); }
+
+void Argument::set(cl_kernel kernel, cl_uint index) const {
+  const auto bytes = kind_ == Kind::bytes    ? bytes_
+                     : kind_ == Kind::number ? std::span<const std::byte>(std::as_bytes(std::span(&number_, 1)))
+                                             : std::as_bytes(std::span(&memory_, 1));
+  check(clSetKernelArg(kernel, index, bytes.size(), bytes.data()), "clSetKernelArg");
+}
+
+void launch(const Call& call, const KernelSource& source, std::int64_t items,
+            const Arguments& arguments, const std::string& name) {
+  if (items == 0) return;
+  auto& gpu = static_cast<Gpu&>(call.backend);
+  cl_kernel kernel = gpu.kernel(source);
+  for (cl_uint i = 0; i < arguments.size(); ++i) arguments[i].set(kernel, i);
+  const std::size_t local = source.group_size;
+  const std::size_t global = divide_up(items, source.group_size) * local;
+  check(clEnqueueNDRangeKernel(gpu.queue(), kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr),
+        "clEnqueueNDRangeKernel");
+  call.run.name_kernel(name.empty() ? source.entry : name);
+}
+
+void launch_tiled(const Call& call, std::string_view name, KernelSource source, ProductSize size,
+                  std::int64_t count, Arguments operands) {
+  const Tile tile = choose_tile(size, count);
+  source.files.emplace_back("common/tiled_product.cl");
+  source.entry = "tiled_product";
+  source.defines +=
+      text(" -DTILE_ROWS={} -DTILE_COLUMNS={} -DBLOCK={}", tile.rows, tile.columns, tile.block);
+  source.group_size = tile.rows * tile.columns / (tile.block * tile.block);
+  operands.insert(operands.begin(), size);
+  launch(call, source, tile_count(tile, size) * count * source.group_size, operands,
+         text("{}_{}x{}", name, tile.rows, tile.columns));
+}
+
+}  // namespace plumb::gpu

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <limits>
+
+#include "plugins/gpu/gpu.h"
+#include "plugins/gpu/operators.h"
+#include "plugins/sdk/shapes.h"
+#include "plugins/sdk/window.h"
+
+namespace plumb::gpu {
+
+#include "kernels/parameters.h"
+
+// Throws when the number does not fit.
+int to_int(std::int64_t number);
+
+Divisor divisor(std::int64_t value);
+Window pack(const sdk::Window& window);
+Broadcast pack(const sdk::Broadcast& broadcast);
+
+// "-DT=f32"
+std::string define_type(ElementType type);
+
+// A tensor, which may be absent, a number or a struct of kernels/parameters.h.
+class Argument {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): a launch lists its arguments in braces.
+  Argument(const Value* value) : memory_(value == nullptr ? nullptr : memory_of(*value)) {}
+  Argument(const Value& value) : Argument(&value) {}
+  Argument(std::int64_t number) : number_(to_int(number)), kind_(Kind::number) {}
+  Argument(ElementType type) : Argument(static_cast<std::int64_t>(type)) {}
+  template <class Struct>
+    requires std::is_class_v<Struct> && std::is_trivially_copyable_v<Struct>
+  Argument(const Struct& value) : bytes_(std::as_bytes(std::span(&value, 1))), kind_(Kind::bytes) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  void set(cl_kernel kernel, cl_uint index) const;
+
+ private:
+  enum class Kind : std::uint8_t { memory, number, bytes };
+
+  cl_mem memory_ = nullptr;
+  int number_ = 0;
+  std::span<const std::byte> bytes_;
+  Kind kind_ = Kind::memory;
+};
+
+using Arguments = std::vector<Argument>;
+
+// Queues at least `items` work-items. The host knows the kernel by `name`, or else by its entry.
+void launch(const Call& call, const KernelSource& source, std::int64_t items,
+            const Arguments& arguments, const std::string& name = {});
+
+// Completes a source that defines the operands of common/tiled_product.cl, and launches `count`
+// products with the tile that suits their size.
+void launch_tiled(const Call& call, std::string_view name, KernelSource source, ProductSize size,
+                  std::int64_t count, Arguments operands);
+
+}  // namespace plumb::gpu

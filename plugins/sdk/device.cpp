@@ -1,0 +1,47 @@
+#include "plugins/sdk/device.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include "models/error.h"
+
+namespace plumb::sdk {
+
+void OpenOptions::allow_only(const std::vector<std::string>& keys) const {
+  for (const auto& [key, value] : properties) {
+    if (std::ranges::contains(keys, key)) continue;
+    fail("unknown property '{}'; this device has {}", key, keys.empty() ? "none" : join(keys, ", "));
+  }
+}
+
+std::string OpenOptions::property(const std::string& key) const {
+  const auto found = properties.find(key);
+  return found == properties.end() ? "" : found->second;
+}
+
+void OpenOptions::expect_instances(std::size_t count) const {
+  if (static_cast<std::size_t>(instance) >= count) {
+    fail("there is no instance {}: this machine has {}, counted from 0", instance, count);
+  }
+}
+
+Tensor Run::output(std::size_t index, ElementType type, const Shape& shape) const {
+  void* data =
+      reply.output(reply.context, index, static_cast<std::int32_t>(type), shape.size(), shape.data());
+  if (data == nullptr) fail("the host refused output {}", index);
+  return Tensor::view(type, shape, data);
+}
+
+void Run::name_kernel(const std::string& name) const {
+  reply.property(reply.context, "kernel", name.c_str());
+}
+
+std::string processor_name() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("model name")) return one_line(line.substr(line.find(':') + 1));
+  }
+  return "unknown processor";
+}
+
+}  // namespace plumb::sdk

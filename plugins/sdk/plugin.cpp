@@ -1,0 +1,128 @@
+// The device's side of the C interface.
+
+#include "models/error.h"
+#include "models/onnx_io.h"
+#include "plugins/sdk/device.h"
+
+namespace plumb::sdk {
+namespace {
+
+template <class Body>
+plumb_status guarded(const plumb_reply* reply, Body body) {
+  try {
+    body();
+    return PLUMB_OK;
+  } catch (const std::exception& error) {
+    reply->error(reply->context, error.what());
+    return PLUMB_FAILED;
+  }
+}
+
+std::vector<Tensor> views(const plumb_tensor* const* tensors, std::size_t count) {
+  std::vector<Tensor> result;
+  for (const plumb_tensor* tensor : std::span(tensors, count)) {
+    result.push_back(Tensor::view(type_from_onnx(tensor->type),
+                                  {tensor->shape, tensor->shape + tensor->rank}, tensor->data));
+  }
+  return result;
+}
+
+Model decode(const plumb_model& model) {
+  return decode_model({static_cast<const char*>(model.bytes), model.byte_count},
+                      views(model.weights, model.weight_count));
+}
+
+void add_values(const Graph& graph, ValueInfos& values) {
+  for (const auto* list : {&graph.intermediates, &graph.outputs, &graph.inputs}) {
+    for (const ValueInfo& value : *list) values[value.name] = value;
+  }
+  for (const auto& [name, tensor] : graph.initializers) {
+    values[name] = ValueInfo::of(name, tensor.type(), tensor.shape());
+  }
+}
+
+std::string decline_reason(const Device& device, const Node& node, const ValueInfos& values) {
+  if (std::string reason = device.decline_reason(node, values); !reason.empty()) return reason;
+  for (const Graph* graph : subgraphs(node)) {
+    ValueInfos visible = values;
+    add_values(*graph, visible);
+    for (const Node& inner : graph->nodes) {
+      if (std::string reason = decline_reason(device, inner, visible); !reason.empty()) return reason;
+    }
+  }
+  return {};
+}
+
+Device& unwrap(plumb_device* device) { return *reinterpret_cast<Device*>(device); }
+Executable& unwrap(plumb_executable* handle) { return *reinterpret_cast<Executable*>(handle); }
+
+plumb_status open(const plumb_open_options* options, const plumb_reply* reply,
+                  plumb_device** device) {
+  return guarded(reply, [&] {
+    OpenOptions parsed{options->instance, options->threads};
+    for (std::size_t i = 0; i < options->properties->count; ++i) {
+      parsed.properties[options->properties->keys[i]] = options->properties->values[i];
+    }
+    *device = reinterpret_cast<plumb_device*>(open_device(parsed).release());
+  });
+}
+
+plumb_status describe(plumb_device* device, const plumb_reply* reply) {
+  return guarded(reply, [&] {
+    for (const auto& [key, value] : unwrap(device).describe()) {
+      reply->property(reply->context, key.c_str(), value.c_str());
+    }
+  });
+}
+
+plumb_status query(plumb_device* device, const plumb_model* model, const plumb_reply* reply) {
+  return guarded(reply, [&] {
+    try {
+      const Graph graph = decode(*model).graph;
+      ValueInfos values;
+      add_values(graph, values);
+      for (std::int64_t i = 0; i < std::ssize(graph.nodes); ++i) {
+        const std::string reason = decline_reason(unwrap(device), graph.nodes[i], values);
+        if (!reason.empty()) reply->decline(reply->context, i, reason.c_str());
+      }
+    } catch (const Unsupported& error) {
+      reply->decline(reply->context, -1, error.what());
+    }
+  });
+}
+
+plumb_status compile(plumb_device* device, const plumb_model* model,
+                     const plumb_properties* properties, const plumb_reply* reply,
+                     plumb_executable** executable) {
+  return guarded(reply, [&] {
+    if (properties->count > 0) fail("unknown compile property '{}'", properties->keys[0]);
+    *executable =
+        reinterpret_cast<plumb_executable*>(unwrap(device).compile(decode(*model)).release());
+  });
+}
+
+plumb_status run(plumb_executable* executable, const plumb_run_arguments* arguments,
+                 const plumb_reply* reply) {
+  return guarded(reply, [&] {
+    unwrap(executable)
+        .run({views(arguments->inputs, arguments->input_count), arguments->guard_bytes, *reply});
+  });
+}
+
+}  // namespace
+
+plumb_plugin make_plugin(const char* name) {
+  return {.struct_size = sizeof(plumb_plugin),
+          .abi_major = PLUMB_ABI_MAJOR,
+          .abi_minor = PLUMB_ABI_MINOR,
+          .name = name,
+          .open = open,
+          .close = [](plumb_device* device) { delete &unwrap(device); },
+          .describe = describe,
+          .query = query,
+          .compile = compile,
+          .run = run,
+          .release = [](plumb_executable* executable) { delete &unwrap(executable); }};
+}
+
+}  // namespace plumb::sdk

@@ -1,0 +1,24 @@
+find_package(Eigen3 5 REQUIRED NO_MODULE)
+
+# Eigen fixes its instruction set at compile time, and the best is four times the baseline's
+# speed. So the product is built once for each level, and glibc's loader picks one at run time.
+function(plumb_gemm target folder)
+  add_library(${target} SHARED gemm/gemm.cpp)
+  target_link_libraries(${target} PRIVATE Eigen3::Eigen)
+  # GCC warns about its own AVX-512 intrinsics.
+  target_compile_options(${target} PRIVATE -Wno-maybe-uninitialized ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME plumb_gemm LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  add_dependencies(product ${target})
+endfunction()
+
+plumb_gemm(plumb_gemm lib)
+foreach(level x86-64-v3 x86-64-v4)
+  plumb_gemm(plumb_gemm_${level} lib/glibc-hwcaps/${level} -march=${level})
+endforeach()
+
+plumb_library(plumb_reference STATIC . operators)
+target_link_libraries(plumb_reference PUBLIC plumb_models PRIVATE plumb_gemm)
+target_compile_options(plumb_reference PRIVATE -fvect-cost-model=dynamic -fno-trapping-math)
+
+plumb_tests(reference_test plumb_reference)

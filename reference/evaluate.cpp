@@ -1,0 +1,113 @@
+#include "reference/evaluate.h"
+
+#include <algorithm>
+#include <map>
+
+#include "reference/operator.h"
+
+namespace plumb::reference {
+
+// The values of one graph by name, and through `outer` those of the graphs around it.
+class Scope {
+ public:
+  Scope(const Options& options, Evaluation& evaluation, const Scope* outer)
+      : options_(options), evaluation_(evaluation), outer_(outer) {}
+
+  void define(std::string_view name, Value value) { results_[name] = std::move(value); }
+
+  std::vector<Value> run(const Graph& graph) {
+    for (const Initializer& constant : graph.initializers) {
+      define(constant.name, Value::of(constant.tensor));
+    }
+    for (const Node& node : graph.nodes) run(node);
+    std::vector<Value> outputs;
+    for (const ValueInfo& output : graph.outputs) {
+      const auto own = results_.find(output.name);
+      if (own != results_.end() &&
+          std::ranges::count(graph.outputs, output.name, &ValueInfo::name) == 1) {
+        outputs.push_back(std::move(own->second));
+      } else {
+        outputs.push_back(operand(output.name));
+      }
+    }
+    return outputs;
+  }
+
+ private:
+  // A device may round a value between nodes or keep it wide, so the bound must cover both.
+  static Value as_stored(Value value) {
+    const FloatFormat& format = info(value.type).format;
+    for (std::size_t i = 0; i < value.reals.size(); ++i) {
+      const double x = value.reals[i];
+      const double bound = value.bound_at(i);
+      if (std::isfinite(x) && std::abs(x) + bound > format.max) {
+        value.leave_undefined(i);
+      } else if (std::isfinite(x)) {
+        value.widen_bound(i, bound == 0 && format.round(x) == x
+                                 ? 0
+                                 : format.half_ulp(std::abs(x) + bound));
+      }
+    }
+    if (std::ranges::all_of(value.bound, [](double b) { return b == 0; })) value.bound.clear();
+    return value;
+  }
+
+  [[nodiscard]] const Value& operand(std::string_view name) const {
+    const auto result = results_.find(name);
+    if (result == results_.end()) {
+      if (outer_ == nullptr) fail("the value '{}' is not defined", name);
+      return outer_->operand(name);
+    }
+    if (result->second.verbatim) return result->second;
+    const auto [stored, fresh] = stored_.try_emplace(result->first);
+    if (fresh) stored->second = as_stored(result->second);
+    return stored->second;
+  }
+
+  void run(const Node& node) {
+    const Operator* entry = find_operator(node);
+    if (entry == nullptr) throw Unsupported(decline_reason(node));
+    Call call{node, options_, evaluation_, *this};
+    for (const std::string& name : node.inputs) {
+      const Value* input = call.inputs.emplace_back(name.empty() ? nullptr : &operand(name));
+      if (input != nullptr && input->choice) call.undecidable("an input has several right values");
+    }
+    Outputs outputs;
+    try {
+      outputs = entry->evaluate(call);
+    } catch (const Unsupported&) {
+      throw;
+    } catch (const Error& error) {
+      fail("{}: {}", node.label(), error.what());
+    }
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (node.has_output(i)) define(node.outputs[i], std::move(outputs[i]));
+    }
+  }
+
+  const Options& options_;
+  Evaluation& evaluation_;
+  const Scope* outer_;
+  std::map<std::string_view, Value> results_;
+  mutable std::map<std::string_view, Value> stored_;
+};
+
+std::vector<Value> Call::run(const Graph& subgraph) const {
+  return Scope(options, evaluation, &scope).run(subgraph);
+}
+
+Evaluation evaluate(const Graph& graph, std::span<const Tensor> inputs, const Options& options) {
+  if (inputs.size() != graph.inputs.size()) {
+    fail("the model has {} inputs, but {} were given", graph.inputs.size(), inputs.size());
+  }
+  Evaluation evaluation;
+  Scope scope(options, evaluation, nullptr);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    graph.inputs[i].check(inputs[i]);
+    scope.define(graph.inputs[i].name, Value::of(inputs[i]));
+  }
+  evaluation.outputs = scope.run(graph);
+  return evaluation;
+}
+
+}  // namespace plumb::reference

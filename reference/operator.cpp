@@ -1,0 +1,54 @@
+#include "reference/operator.h"
+
+#include <algorithm>
+
+namespace plumb::reference {
+
+const Value& Call::input(std::size_t index) const {
+  const Value* value = optional_input(index);
+  if (value == nullptr) fail("input {} is missing", index);
+  return *value;
+}
+
+const Value* Call::optional_input(std::size_t index) const {
+  return index < inputs.size() ? inputs[index] : nullptr;
+}
+
+bool Call::follows(const Reading& reading) const {
+  if (!std::ranges::contains(evaluation.other_readings, &reading)) {
+    evaluation.other_readings.push_back(&reading);
+  }
+  return options.reading == &reading;
+}
+
+void Call::undecidable(std::string_view reason) const {
+  if (evaluation.undecidable.empty()) evaluation.undecidable = text("{}: {}", node.label(), reason);
+}
+
+void Call::needs_exact(const Value& operand) const {
+  if (!operand.bound.empty()) undecidable("rounding in an earlier node could change the answer");
+}
+
+const Operator* find_operator(const Node& node) {
+  if (!node.domain.empty()) return nullptr;
+  for (const auto family : {convolution_operators, pooling_operators, matrix_operators,
+                            pointwise_operators, normalization_operators, search_operators,
+                            structure_operators}) {
+    for (const Operator& entry : family()) {
+      if (entry.op == node.op && entry.since <= node.version()) return &entry;
+    }
+  }
+  return nullptr;
+}
+
+std::string decline_reason(const Node& node) {
+  if (find_operator(node) == nullptr) return text("the reference lacks {}", node.label());
+  for (const Graph* graph : subgraphs(node)) {
+    for (const Node& inner : graph->nodes) {
+      if (std::string reason = decline_reason(inner); !reason.empty()) return reason;
+    }
+  }
+  return {};
+}
+
+}  // namespace plumb::reference

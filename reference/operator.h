@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "models/error.h"
+#include "reference/evaluate.h"
+
+namespace plumb::reference {
+
+class Scope;
+
+// One evaluation of one node: all that an operator's function can see.
+struct Call {
+  const Node& node;
+  const Options& options;
+  Evaluation& evaluation;
+  const Scope& scope;
+  std::vector<const Value*> inputs;  // Null where omitted.
+
+  [[nodiscard]] const Value& input(std::size_t index) const;
+  [[nodiscard]] const Value* optional_input(std::size_t index) const;
+  [[nodiscard]] const Profile& profile() const { return *options.profile; }
+
+  // Whether to follow this reading. Ask only where it could change the answer.
+  [[nodiscard]] bool follows(const Reading& reading) const;
+
+  // The operator still returns its best answer.
+  void undecidable(std::string_view reason) const;
+
+  // For an operator whose answer can jump when an input is off by a rounding error.
+  void needs_exact(const Value& operand) const;
+
+  // The subgraph sees the values of the graphs around it.
+  [[nodiscard]] std::vector<Value> run(const Graph& subgraph) const;
+};
+
+using Outputs = std::vector<Value>;
+
+// Spares the copy that a braced list would make.
+inline Outputs only(Value value) {
+  Outputs outputs;
+  outputs.push_back(std::move(value));
+  return outputs;
+}
+
+struct Operator {
+  std::string_view op;
+  int since;  // The oldest version that the function implements.
+  Outputs (*evaluate)(const Call&);
+};
+
+// One table for each file under operators/.
+std::span<const Operator> convolution_operators();
+std::span<const Operator> pooling_operators();
+std::span<const Operator> matrix_operators();
+std::span<const Operator> pointwise_operators();
+std::span<const Operator> normalization_operators();
+std::span<const Operator> search_operators();
+std::span<const Operator> structure_operators();
+
+const Operator* find_operator(const Node& node);
+
+}  // namespace plumb::reference

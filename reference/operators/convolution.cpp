@@ -1,0 +1,166 @@
+#include <functional>
+#include <utility>
+#include <array>
+#include <map>
+
+#include "reference/accumulation.h"
+#include "reference/convolve.h"
+#include "reference/deformable.h"
+
+namespace plumb::reference {
+namespace {
+
+constexpr Reading zero_point_before_rounding{
+    "QLinearConv may add the zero point before it rounds a tie", true};
+
+using Convolve = void (Convolution::*)(const Reals&, const Reals&, Reals&) const;
+
+Value biased_sums(const Call& call, const Convolution& convolution, Convolve convolve,
+                  const Value& x, const Value* bias) {
+  const Value addend = bias == nullptr ? Value{} : convolution.over_channels(*bias);
+  return accumulate(call, {.a = x,
+                           .b = call.input(1),
+                           .shape = convolution.output_shape,
+                           .terms = convolution.terms(),
+                           .add_sums = std::bind_front(convolve, &convolution),
+                           .addend = bias == nullptr ? nullptr : &addend,
+                           .convolution = true});
+}
+
+Outputs conv(const Call& call) {
+  const Value& x = call.input(0);
+  return only(biased_sums(call, Convolution::forward(call, x.shape, call.input(1).shape),
+                          &Convolution::convolve, x, call.optional_input(2)));
+}
+
+Outputs conv_transpose(const Call& call) {
+  const Value& x = call.input(0);
+  return only(biased_sums(call, Convolution::transposed(call, x.shape, call.input(1).shape),
+                          &Convolution::convolve_transposed, x, call.optional_input(2)));
+}
+
+Outputs deform_conv(const Call& call) {
+  const auto convolution = Convolution::forward(call, call.input(0).shape, call.input(1).shape);
+  return only(biased_sums(call, convolution, &Convolution::convolve_unfolded,
+                          sample_deformed(call, convolution), call.optional_input(3)));
+}
+
+// The zero point is one number, or one for each slice along the first axis.
+Reals centered(const Call& call, const Value& operand, const Value* zero_point,
+               std::int64_t most_zero_points) {
+  call.needs_exact(operand);
+  Reals result(operand.integers.begin(), operand.integers.end());
+  if (zero_point == nullptr || result.empty()) return result;
+  const std::size_t count = zero_point->size();
+  if (count != 1 && std::cmp_not_equal(count, most_zero_points)) {
+    fail("a zero point cannot have the shape {}", to_string(zero_point->shape));
+  }
+  const std::size_t slice = result.size() / count;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto shift = static_cast<double>(zero_point->integers[i]);
+    for (double& x : std::span(result).subspan(i * slice, slice)) x -= shift;
+  }
+  return result;
+}
+
+// Exact although it uses doubles: 2^53 leaves room for 2^37 products of 9-bit numbers.
+Value integer_sums(const Call& call, const Convolution& convolution, const Value& x,
+                   const Value* x_zero_point, const Value& w, const Value* w_zero_point) {
+  Value y = Value::zeros(ElementType::i32, convolution.output_shape);
+  Reals sums(y.size());
+  if (!sums.empty()) {
+    convolution.convolve(centered(call, x, x_zero_point, 1),
+                         centered(call, w, w_zero_point, convolution.outputs()), sums);
+  }
+  for (std::size_t i = 0; i < sums.size(); ++i) y.integers[i] = static_cast<std::int64_t>(sums[i]);
+  return y;
+}
+
+Outputs conv_integer(const Call& call) {
+  const Value& x = call.input(0);
+  const Value& w = call.input(1);
+  Value y = integer_sums(call, Convolution::forward(call, x.shape, w.shape), x,
+                         call.optional_input(2), w, call.optional_input(3));
+  for (std::int64_t& sum : y.integers) sum = static_cast<std::int32_t>(sum);
+  return only(std::move(y));
+}
+
+const Value& single(const Call& call, std::size_t index) {
+  const Value& value = call.input(index);
+  if (value.size() != 1) fail("input {} must be one number, not {}", index, to_string(value.shape));
+  return value;
+}
+
+bool is_power_of_two(double x) {
+  const Spread spread = Spread::of({&x, 1});
+  return spread.largest == spread.grain;
+}
+
+Outputs qlinear_conv(const Call& call) {
+  const Value& x = call.input(0);
+  const Value& w = call.input(3);
+  const auto convolution = Convolution::forward(call, x.shape, w.shape);
+  const double x_scale = single(call, 1).reals[0];
+  const Value w_scales = convolution.over_channels(call.input(4));
+  const double y_scale = single(call, 6).reals[0];
+  const auto zero_point = static_cast<double>(single(call, 7).integers[0]);
+  const Value* bias = call.optional_input(8);
+  const Value addend = bias == nullptr ? Value{} : convolution.over_channels(*bias);
+
+  Value y = integer_sums(call, convolution, x, &call.input(2), w, &call.input(5));
+  y.type = call.input(7).type;
+  const auto lowest = static_cast<double>(range_of(y.type).min);
+  const auto highest = static_cast<double>(range_of(y.type).max);
+  const auto quantize = [&](double real) {
+    const bool shift_first = real - std::floor(real) == 0.5 && std::fmod(zero_point, 2) != 0 &&
+                             call.follows(zero_point_before_rounding);
+    const double rounded = shift_first ? std::rint(real + zero_point) : std::rint(real) + zero_point;
+    return static_cast<std::int64_t>(std::fmin(std::fmax(rounded, lowest), highest));
+  };
+
+  const double roundoff = info(ElementType::f32).format.unit_roundoff();
+  const bool exact_scales = is_power_of_two(x_scale) && is_power_of_two(y_scale) &&
+                            std::ranges::all_of(call.input(4).reals, is_power_of_two);
+  std::map<std::size_t, std::pair<std::int64_t, std::int64_t>> near_ties;
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    const double scale = x_scale * w_scales.reals[i] / y_scale;
+    const auto products = static_cast<double>(y.integers[i]);
+    const double shift = bias == nullptr ? 0 : static_cast<double>(addend.integers[i]);
+    const double real = (products + shift) * scale;
+    y.integers[i] = quantize(real);
+
+    // In f32: two conversions and an addition, the scales' product, a division of 2.5 units in
+    // the last place, the scaling, and the zero point.
+    const double magnitude = (std::abs(products) + std::abs(shift)) * std::abs(scale);
+    const double total = magnitude + std::abs(zero_point);
+    if (exact_scales && total * roundoff <= std::min(scale, 1.0)) continue;
+    const double error = roundoff * (10 * magnitude + total);
+    if (std::abs(real - std::floor(real) - 0.5) <= error) {
+      near_ties[i] = {quantize(real - error), quantize(real + error)};
+    }
+  }
+  Outputs outputs = only(std::move(y));
+  if (near_ties.empty()) return outputs;
+  offer_choice(outputs, {0}, [near_ties, own = outputs[0].integers](auto answers) {
+    for (const auto& [i, valid] : near_ties) {
+      std::int64_t& answer = answers[0]->integers[i];
+      if (answer >= valid.first && answer <= valid.second) answer = own[i];
+    }
+  });
+  return outputs;
+}
+
+}  // namespace
+
+std::span<const Operator> convolution_operators() {
+  static constexpr std::array table{
+      Operator{"Conv", 1, conv},
+      Operator{"ConvTranspose", 1, conv_transpose},
+      Operator{"ConvInteger", 10, conv_integer},
+      Operator{"QLinearConv", 10, qlinear_conv},
+      Operator{"DeformConv", 19, deform_conv},
+  };
+  return table;
+}
+
+}  // namespace plumb::reference

@@ -1,0 +1,141 @@
+#include <array>
+
+#include "reference/accumulation.h"
+#include "reference/gemm/gemm.h"
+#include "reference/indexing.h"
+
+namespace plumb::reference {
+namespace {
+
+// Stacks of matrices, multiplied as numpy.matmul does.
+class StackedProduct {
+ public:
+  StackedProduct(Shape a, Shape b) {
+    if (a.empty() || b.empty()) fail("an operand is a scalar");
+    // A vector is a row on the left and a column on the right, and leaves no axis in the result.
+    const bool a_vector = a.size() == 1;
+    const bool b_vector = b.size() == 1;
+    if (a_vector) a.insert(a.begin(), 1);
+    if (b_vector) b.push_back(1);
+    rows_ = a[a.size() - 2];
+    inner_ = a.back();
+    columns_ = b.back();
+    if (b[b.size() - 2] != inner_) fail("cannot multiply {} by {}", to_string(a), to_string(b));
+    a.resize(a.size() - 2);
+    b.resize(b.size() - 2);
+    shape_ = broadcast(a, b);
+    a_matrices_ = broadcast_positions(a, shape_);
+    b_matrices_ = broadcast_positions(b, shape_);
+    if (!a_vector) shape_.push_back(rows_);
+    if (!b_vector) shape_.push_back(columns_);
+  }
+
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] std::int64_t inner() const { return inner_; }
+
+  template <class T>
+  void operator()(const std::vector<T>& a, const std::vector<T>& b, std::vector<T>& y) const {
+    for (std::int64_t i = 0; i < std::ssize(a_matrices_); ++i) {
+      multiply_add(MatrixView<const T>{a.data() + a_matrices_[i] * rows_ * inner_, rows_, inner_},
+                   {b.data() + b_matrices_[i] * inner_ * columns_, inner_, columns_},
+                   {y.data() + i * rows_ * columns_, rows_, columns_});
+    }
+  }
+
+ private:
+  std::int64_t rows_;
+  std::int64_t inner_;
+  std::int64_t columns_;
+  Shape shape_;
+  Integers a_matrices_;
+  Integers b_matrices_;
+};
+
+Reals as_reals(const Value& value) {
+  Reals reals(value.size());
+  for (std::size_t i = 0; i < reals.size(); ++i) {
+    reals[i] = static_cast<double>(number_of(value.type, value.integers[i]));
+  }
+  return reals;
+}
+
+// Exact modulo 2^64. The standard does not say whether a result past the type wraps or saturates.
+Value integer_product(const Call& call, const Value& a, const Value& b, const Value* c,
+                      double alpha, double beta) {
+  for (const Value* operand : call.inputs) {
+    if (operand != nullptr) call.needs_exact(*operand);
+  }
+  const auto whole = [](double x) { return x == std::trunc(x) && std::abs(x) < 0x1p62; };
+  if (!whole(alpha) || !whole(beta)) {
+    fail<Unsupported>("the standard does not say how an integer Gemm rounds a fractional scale");
+  }
+  const StackedProduct product(a.shape, b.shape);
+  Value y = Value::zeros(a.type, product.shape());
+  product(a.integers, b.integers, y.integers);
+  Reals estimate(y.size());
+  product(as_reals(a), as_reals(b), estimate);
+
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    const std::int64_t addend = c == nullptr ? 0 : c->integers[i];
+    const WideInteger sum = static_cast<WideInteger>(alpha) * y.integers[i] +
+                            static_cast<WideInteger>(beta) * addend;
+    y.integers[i] = wrap_to(y.type, static_cast<std::int64_t>(sum));
+    // Wrapping moves a result by the type's whole range, far more than the estimate can err.
+    const double expected =
+        alpha * estimate[i] + beta * static_cast<double>(number_of(y.type, addend));
+    if (std::abs(expected - static_cast<double>(number_of(y.type, y.integers[i]))) >
+        power_of_two(info(y.type).bits - 1)) {
+      y.leave_undefined(i);
+    }
+  }
+  return y;
+}
+
+Value scaled_product(const Call& call, const Value& a, const Value& b, const Value* c, double alpha,
+                     double beta) {
+  const StackedProduct product(a.shape, b.shape);
+  Value addend;
+  if (c != nullptr) {
+    addend = c->gather(broadcast_positions(c->shape, product.shape()), product.shape());
+    c = &addend;
+  }
+  if (!is_real(a.type)) return integer_product(call, a, b, c, alpha, beta);
+  return accumulate(call, {a, b, product.shape(), product.inner(), std::cref(product), c, alpha,
+                           c == nullptr ? 1 : beta});
+}
+
+Outputs mat_mul(const Call& call) {
+  return only(scaled_product(call, call.input(0), call.input(1), nullptr, 1, 1));
+}
+
+Value matrix(const Value& value, bool transposed) {
+  if (value.shape.size() != 2) fail("the shape {} is not a matrix's", to_string(value.shape));
+  if (!transposed) return value;
+  Integers positions;
+  positions.reserve(value.size());
+  for (std::int64_t column = 0; column < value.shape[1]; ++column) {
+    for (std::int64_t row = 0; row < value.shape[0]; ++row) {
+      positions.push_back(row * value.shape[1] + column);
+    }
+  }
+  return value.gather(positions, {value.shape[1], value.shape[0]});
+}
+
+Outputs gemm(const Call& call) {
+  const Node& node = call.node;
+  return only(scaled_product(call, matrix(call.input(0), node.integer("transA") != 0),
+                             matrix(call.input(1), node.integer("transB") != 0),
+                             call.optional_input(2), node.real("alpha"), node.real("beta")));
+}
+
+}  // namespace
+
+std::span<const Operator> matrix_operators() {
+  static constexpr std::array table{
+      Operator{"MatMul", 1, mat_mul},
+      Operator{"Gemm", 1, gemm},
+  };
+  return table;
+}
+
+}  // namespace plumb::reference

@@ -1,0 +1,115 @@
+#include <utility>
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "reference/indexing.h"
+#include "reference/operator.h"
+
+namespace plumb::reference {
+namespace {
+
+// Orders a line's elements as TopK does: by value with NaN largest, and the lower index first.
+void sort_positions(const Value& values, bool largest, Integers& positions) {
+  const auto less = [&](std::int64_t i, std::int64_t j) {
+    return values.less(i, j) || (!values.is_nan(i) && values.is_nan(j));
+  };
+  std::ranges::stable_sort(
+      positions, [&](std::int64_t i, std::int64_t j) { return largest ? less(j, i) : less(i, j); });
+}
+
+Integers positions_on(const Lines& lines, std::int64_t line) {
+  Integers positions(lines.length);
+  for (std::int64_t i = 0; i < lines.length; ++i) positions[i] = lines.position(line, i);
+  return positions;
+}
+
+// With sorted=0 any order is right, so long as values and indices share it.
+Choice any_order(const Lines& lines, bool largest, const Value& own_indices) {
+  return [=](std::span<Value* const> answers) {
+    Value* values = answers[0];
+    Value* indices = answers.size() > 1 ? answers[1] : nullptr;
+    Integers order(lines.count * lines.length);
+    for (std::int64_t line = 0; line < lines.count; ++line) {
+      Integers own = positions_on(lines, line);
+      Integers given = own;
+      if (indices == nullptr) {
+        sort_positions(*values, largest, given);
+      } else {
+        // The same set of indices pairs up once both sides are sorted.
+        sort_positions(own_indices, false, own);
+        sort_positions(*indices, false, given);
+      }
+      for (std::size_t i = 0; i < own.size(); ++i) order[own[i]] = given[i];
+    }
+    for (Value* answer : {values, indices}) {
+      if (answer != nullptr) *answer = answer->gather(order, answer->shape);
+    }
+  };
+}
+
+// Exact, ties included. The standard is silent on NaN.
+Outputs top_k(const Call& call) {
+  const Value& x = call.input(0);
+  const Value& count = call.input(1);
+  call.needs_exact(x);
+  const std::size_t axis = normalize_axis(call.node.integer("axis"), x.shape.size());
+  if (count.size() != 1 || count.integers[0] < 0 || count.integers[0] > x.shape[axis]) {
+    fail("K must be one number between 0 and {}", x.shape[axis]);
+  }
+  const bool largest = call.node.integer_or("largest", 1) != 0;
+  Shape shape = x.shape;
+  shape[axis] = count.integers[0];
+  const auto from = Lines::along(x.shape, axis, axis + 1);
+  const auto to = Lines::along(shape, axis, axis + 1);
+
+  Value indices = Value::zeros(ElementType::i64, shape);
+  Integers chosen(indices.size());
+  for (std::int64_t line = 0; line < from.count; ++line) {
+    Integers order = positions_on(from, line);
+    const bool has_nan = std::ranges::any_of(order, [&](std::int64_t i) { return x.is_nan(i); });
+    sort_positions(x, largest, order);
+    for (std::int64_t i = 0; i < to.length; ++i) {
+      chosen[to.position(line, i)] = order[i];
+      indices.integers[to.position(line, i)] = order[i] / from.step % from.length;
+      if (has_nan) indices.leave_undefined(to.position(line, i));
+    }
+  }
+  Outputs outputs = only(x.gather(chosen, shape));
+  outputs[0].bound = indices.bound;
+  outputs.push_back(std::move(indices));
+  if (call.node.integer_or("sorted", 1) == 0) {
+    offer_choice(outputs, {0, 1}, any_order(to, largest, outputs[1]));
+  }
+  return outputs;
+}
+
+Outputs non_zero(const Call& call) {
+  const Value& x = call.input(0);
+  call.needs_exact(x);
+  if (x.shape.empty()) call.undecidable("the standard and the runtimes disagree on a scalar");
+  Integers found;
+  for (std::int64_t i = 0; std::cmp_less(i, x.size()); ++i) {
+    if (is_real(x.type) ? x.reals[i] != 0 : x.integers[i] != 0) found.push_back(i);
+  }
+  Value y = Value::zeros(ElementType::i64, {std::ssize(x.shape), std::ssize(found)});
+  for (std::size_t column = 0; column < found.size(); ++column) {
+    const Integers index = unravel(found[column], x.shape);
+    for (std::size_t axis = 0; axis < index.size(); ++axis) {
+      y.integers[axis * found.size() + column] = index[axis];
+    }
+  }
+  return only(std::move(y));
+}
+
+}  // namespace
+
+std::span<const Operator> search_operators() {
+  static constexpr std::array table{
+      Operator{"TopK", 10, top_k},
+      Operator{"NonZero", 9, non_zero},
+  };
+  return table;
+}
+
+}  // namespace plumb::reference

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "models/tensor.h"
+
+namespace plumb::reference {
+
+using Reals = std::vector<double>;
+
+struct Value;
+
+// A choice that the standard leaves to the implementation, such as which of two equal maxima to
+// index. It rewrites a valid answer into the reference's own and leaves a wrong one wrong.
+// It is given a device's answer for each output of the node, or null where that is not known.
+using Choice = std::function<void(std::span<Value* const> answers)>;
+
+// A tensor widened for exact work, with what a right implementation may return in its place.
+struct Value {
+  ElementType type = ElementType::undefined;
+  Shape shape;
+  Reals reals;                         // Of a real type; not yet rounded to it.
+  std::vector<std::int64_t> integers;  // Of the other types.
+
+  // How far each element may be off before its rounding to `type`. Empty means nowhere.
+  // An infinite bound marks an element that the standard leaves undefined.
+  Reals bound;
+
+  // Only ever copied, so even the sign of a zero must survive.
+  bool verbatim = false;
+
+  std::shared_ptr<const Choice> choice;
+  std::size_t choice_slot = 0;  // Which of the choice's answers this is.
+
+  static Value zeros(ElementType type, Shape shape);
+  static Value of(const Tensor& tensor);
+  [[nodiscard]] Tensor rounded() const;
+
+  [[nodiscard]] std::size_t size() const { return std::max(reals.size(), integers.size()); }
+  [[nodiscard]] double bound_at(std::size_t i) const { return bound.empty() ? 0 : bound[i]; }
+  void widen_bound(std::size_t i, double extra);
+  void leave_undefined(std::size_t i) { widen_bound(i, infinity); }
+
+  // Compares two elements as numbers, whatever the type.
+  [[nodiscard]] bool less(std::size_t i, std::size_t j) const {
+    return is_real(type) ? reals[i] < reals[j]
+                         : number_of(type, integers[i]) < number_of(type, integers[j]);
+  }
+  [[nodiscard]] bool is_nan(std::size_t i) const { return !reals.empty() && std::isnan(reals[i]); }
+
+  // The elements at these row-major positions, with their bounds, in a new shape.
+  [[nodiscard]] Value gather(std::span<const std::int64_t> positions, Shape new_shape) const;
+};
+
+// Makes the node's outputs share one choice.
+void offer_choice(std::span<Value> outputs, std::initializer_list<std::size_t> affected,
+                  Choice choice);
+
+}  // namespace plumb::reference

@@ -1,0 +1,147 @@
+#include "tools/conformance/arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+namespace plumb {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  conformance --device GPU --filter Convolution
+  conformance --device CPU --filter 'Conv,-*auto_pad*' --type f16,bf16 --level smoke
+  conformance --plugin ./my_device.so --device MINE --cases path/to/onnx/node
+
+Exit status: 0 if something passed and nothing failed; 1 if a case failed, crashed, timed out or
+was in error; 2 for bad usage, an unreadable file, a missing device, or if nothing was judged.)";
+
+// What needs more than CLI11's own conversion.
+struct RawOptions {
+  std::string level{level_names[static_cast<std::size_t>(Level::standard)]};
+  std::string profile{reference::profiles().front().name};
+  std::vector<std::string> config;
+  double timeout = RunOptions().timeout.count();
+  bool list = false;
+};
+
+CLI::Validator one_of(std::span<const std::string_view> names) {
+  return CLI::IsMember(std::vector<std::string>(names.begin(), names.end()), CLI::ignore_case);
+}
+
+// An unset shell variable must not quietly turn into the default.
+CLI::Validator not_empty() {
+  return {[](const std::string& value) { return value.empty() ? "the value is empty" : ""; }, ""};
+}
+
+void add_selection_options(CLI::App& app, Arguments& arguments, RawOptions& raw) {
+  Selection& selection = arguments.selection;
+  const auto list = [&](const char* name, std::vector<std::string>& values, const char* help) {
+    return app.add_option(name, values, help)->allow_extra_args(false);
+  };
+  list("--filter", selection.filters,
+       "Families, operators, case ids or globs over ids. Commas join, and a leading - excludes");
+  list("--type", selection.types, "Only these element types, such as f32,f16")->delimiter(',');
+  list("--suite", selection.suites, "Only these suites")->delimiter(',')->transform(one_of(suite_names));
+  app.add_option("--level", raw.level, "How many cases")->transform(one_of(level_names))->capture_default_str();
+  app.add_option("--cases", selection.cases, "A folder of ONNX test cases, in place of generated ones")
+      ->check(not_empty());
+  // The limit keeps the seed exact for every reader of JSON.
+  app.add_option("--seed", arguments.run.seed, "Changes the data, not the cases")
+      ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 53).description(""))
+      ->capture_default_str();
+  app.add_flag("--list", raw.list, "Print the ids of the selected cases, and run none");
+}
+
+void add_run_options(CLI::App& app, Arguments& arguments, RawOptions& raw) {
+  RunOptions& run = arguments.run;
+  app.add_option("--device", run.device.name, "REFERENCE, CPU, GPU, GPU.1, or a plugin's name");
+  app.add_option("--config", raw.config, "A property of the device, as KEY=VALUE")->allow_extra_args(false);
+  app.add_option("--plugin", run.device.plugins, "A device library to load")->allow_extra_args(false);
+  app.add_option("--profile", raw.profile,
+                 "What the device may do: default, tf32, f16-accumulate, winograd or fast-math");
+  app.add_option("--jobs", run.jobs, "Cases at a time; by default one for each core")->check(CLI::Range(1, 1024));
+  app.add_option("--timeout", raw.timeout, "Seconds that the device may take for one case")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  app.add_option("--report", arguments.report, "The JSON report; by default a new file in plumbline-reports/")
+      ->check(not_empty());
+}
+
+void apply(const RawOptions& raw, Arguments& arguments) {
+  arguments.selection.level =
+      static_cast<Level>(std::ranges::find(level_names, raw.level) - level_names.begin());
+  arguments.run.profile = &reference::profile_named(raw.profile);
+  if (!std::isfinite(raw.timeout)) fail("--timeout must be a number of seconds");
+  arguments.run.timeout = Worker::Seconds(raw.timeout);
+  for (const std::string& setting : raw.config) {
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos) fail("--config takes KEY=VALUE, not '{}'", setting);
+    arguments.run.device.properties[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
+}
+
+std::string shell_word(std::string_view word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-+=:,./@").contains(static_cast<char>(c));
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
+  std::string result = "'";
+  for (const char c : word) result += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return result + "'";
+}
+
+}  // namespace
+
+Arguments parse_arguments(int argc, const char* const* argv) {
+  using Command = Arguments::Command;
+  Arguments arguments;
+  RawOptions raw;
+  CLI::App app("Checks a neural-network runtime's operators against a reference.", "conformance");
+  app.set_version_flag("--version", PLUMB_VERSION);
+  app.require_subcommand(0, 1)->fallthrough();
+  add_run_options(app, arguments, raw);
+  add_selection_options(app, arguments, raw);
+  const CLI::App* devices = app.add_subcommand("devices", "List the devices and their hardware");
+  CLI::App* exporter =
+      app.add_subcommand("export", "Write the selected cases in ONNX's test-folder layout");
+  exporter->add_option("--to", arguments.export_folder, "The folder")->required()->check(not_empty());
+  app.footer(examples);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return {.command = Command::none};
+  }
+  apply(raw, arguments);
+
+  if (raw.list) arguments.command = Command::list;
+  if (devices->parsed()) arguments.command = Command::devices;
+  if (exporter->parsed() && !raw.list) arguments.command = Command::export_cases;
+  if (arguments.command == Command::run && arguments.run.device.name.empty()) {
+    fail("choose a device with --device; 'conformance devices' lists them");
+  }
+  return arguments;
+}
+
+std::string replay_command(const Arguments& arguments, const std::string& id) {
+  const RunOptions& run = arguments.run;
+  const RunOptions usual;
+  std::string command = "conformance";
+  const auto option = [&](std::string_view name, std::string_view value) {
+    command += text(" --{} {}", name, shell_word(value));
+  };
+  for (const std::string& plugin : run.device.plugins) option("plugin", plugin);
+  option("device", upper_case(run.device.name));
+  for (const auto& [key, value] : run.device.properties) option("config", text("{}={}", key, value));
+  if (run.profile != usual.profile) option("profile", run.profile->name);
+  if (run.jobs != usual.jobs) option("jobs", std::to_string(run.jobs));
+  if (run.timeout != usual.timeout) option("timeout", text("{}", run.timeout.count()));
+  if (arguments.selection.cases.empty()) {
+    option("seed", std::to_string(run.seed));
+  } else {
+    option("cases", arguments.selection.cases.string());
+  }
+  option("filter", id);
+  return command;
+}
+
+}  // namespace plumb

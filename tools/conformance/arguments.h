@@ -1,0 +1,23 @@
+#pragma once
+
+#include "conformance/runner/runner.h"
+
+namespace plumb {
+
+struct Arguments {
+  enum class Command : std::uint8_t { none, run, list, devices, export_cases };
+
+  Command command = Command::run;
+  Selection selection;
+  RunOptions run;
+  std::filesystem::path report;
+  std::filesystem::path export_folder;
+};
+
+// Throws on bad usage. After --help or --version the command is `none`.
+Arguments parse_arguments(int argc, const char* const* argv);
+
+// A shell command that runs one case as this run does.
+std::string replay_command(const Arguments& arguments, const std::string& id);
+
+}  // namespace plumb

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "tools/conformance/arguments.h"
+
+namespace plumb {
+
+enum ExitStatus : std::uint8_t { exit_passed, exit_failed, exit_unusable };
+
+// Prints one line on standard error.
+void complain(std::string_view message);
+
+ExitStatus run_cases(const Arguments& arguments);
+void list_devices(const Arguments& arguments);
+void export_cases(const Arguments& arguments);
+
+}  // namespace plumb

@@ -1,0 +1,37 @@
+#include <iostream>
+
+#include "conformance/runner/worker_main.h"
+#include "tools/conformance/commands.h"
+
+namespace plumb {
+
+void complain(std::string_view message) { std::cerr << "conformance: " << one_line(message) << '\n'; }
+
+namespace {
+
+ExitStatus dispatch(const Arguments& arguments) {
+  switch (arguments.command) {
+    case Arguments::Command::run: return run_cases(arguments);
+    case Arguments::Command::devices: list_devices(arguments); break;
+    case Arguments::Command::export_cases: export_cases(arguments); break;
+    case Arguments::Command::list:
+      for (const CaseRef& ref : arguments.selection.resolve()) std::cout << ref.id << '\n';
+      break;
+    case Arguments::Command::none: break;
+  }
+  if (!std::cout.flush()) fail("cannot write to standard output");
+  return exit_passed;
+}
+
+}  // namespace
+}  // namespace plumb
+
+int main(int argc, char** argv) {
+  try {
+    if (argc == 2 && argv[1] == plumb::worker_command) return plumb::worker_main();
+    return plumb::dispatch(plumb::parse_arguments(argc, argv));
+  } catch (const std::exception& error) {
+    plumb::complain(error.what());
+    return plumb::exit_unusable;
+  }
+}
