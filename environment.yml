@@ -10,6 +10,7 @@ dependencies:
   - ninja 1.13.*
   - ccache 4.14.*
   - mold 2.40.*
+  - patchelf 0.19.*
   # Product
   - libonnx 1.22.*
   - libprotobuf 7.35.*

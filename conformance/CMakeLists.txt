@@ -3,3 +3,5 @@ find_package(nlohmann_json 3.12 REQUIRED)
 plumb_library(plumb_conformance STATIC . cases generators judge runner)
 target_link_libraries(plumb_conformance
   PUBLIC plumb_reference plumb_host plumb_reports PRIVATE nlohmann_json::nlohmann_json)
+
+plumb_tests(conformance_test plumb_conformance)

@@ -1,8 +1,8 @@
 #include "conformance/filter.h"
 
-#include <functional>
 #include <fnmatch.h>
 #include <strings.h>
+#include <functional>
 
 #include <algorithm>
 
@@ -27,7 +27,8 @@ std::vector<std::string> names_of(const std::string& op) {
 
 void expect_known(const std::string& name, std::span<const std::string> other_names) {
   std::vector<std::string> known(other_names.begin(), other_names.end());
-  for (const Generator& generator : generators()) known.append_range(names_of(std::string(generator.op)));
+  for (const Generator& generator : generators())
+    known.append_range(names_of(std::string(generator.op)));
   if (std::ranges::none_of(known, std::bind_front(same_name, name))) {
     fail("no family, operator or case is called '{}'{}", name, suggestion(name, known));
   }
@@ -63,7 +64,8 @@ Filter::Filter(std::span<const std::string> arguments, std::span<const std::stri
 bool Filter::Term::matches(const std::string& op, const std::string& id) const {
   if (kind == Kind::glob) return fnmatch(pattern.c_str(), id.c_str(), FNM_CASEFOLD) == 0;
   if (kind == Kind::id) return pattern == id;
-  return same_name(pattern, id) || std::ranges::any_of(names_of(op), std::bind_front(same_name, pattern));
+  return same_name(pattern, id) ||
+         std::ranges::any_of(names_of(op), std::bind_front(same_name, pattern));
 }
 
 bool Filter::may_select(const std::string& op) const {

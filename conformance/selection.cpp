@@ -15,7 +15,8 @@ namespace {
 class TypeFilter {
  public:
   explicit TypeFilter(std::span<const std::string> names) {
-    for (const std::string& name : names) types_.push_back(type_from_name(lower_case(one_line(name))));
+    for (const std::string& name : names)
+      types_.push_back(type_from_name(lower_case(one_line(name))));
   }
 
   [[nodiscard]] bool selects(ElementType type) const {
@@ -79,7 +80,8 @@ std::vector<CaseRef> folder_cases(const Selection& selection) {
     std::vector<std::string> operators = read_operators(folder / "model.onnx");
     if (operators.size() > 1) std::erase(operators, "Constant");
     const fs::path name = folder == selection.cases ? fs::canonical(folder) : folder;
-    const CaseRef& found = cases.emplace_back(name.filename().string(), join(operators, "+"), folder);
+    const CaseRef& found =
+        cases.emplace_back(name.filename().string(), join(operators, "+"), folder);
     names.insert(names.end(), {found.id, found.op});
   }
   Filter filter(selection.filters, names);

@@ -56,8 +56,8 @@ double FloatFormat::decode(std::uint64_t code) const {
     const bool no_fraction = (unsigned_code & ((1ULL << fraction_bits) - 1)) == 0;
     magnitude = specials == Specials::ieee && no_fraction ? infinity : not_a_number;
   }
-  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) |
-                               (code & sign_bit) << (64 - bits));
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) | (code & sign_bit)
+                                                                             << (64 - bits));
 }
 
 }  // namespace plumb

@@ -42,10 +42,23 @@ void infer(onnx::ModelProto& proto, bool strict) {
                                      onnx::ShapeInferenceOptions(true, strict ? 1 : 0));
 }
 
+// Inference passes over an output that is also an input or another output.
+void type_repeated_outputs(onnx::GraphProto& graph) {
+  for (auto& output : *graph.mutable_output()) {
+    for (const auto* values : {&graph.input(), &graph.output()}) {
+      for (const auto& value : *values) {
+        if (output.type().has_tensor_type()) break;
+        if (value.name() == output.name()) output = value;
+      }
+    }
+  }
+}
+
 void forget_shapes(onnx::GraphProto& graph) {
   for (auto* values : {graph.mutable_input(), graph.mutable_output(), graph.mutable_value_info()}) {
     for (auto& value : *values) {
-      if (value.type().has_tensor_type()) value.mutable_type()->mutable_tensor_type()->clear_shape();
+      if (value.type().has_tensor_type())
+        value.mutable_type()->mutable_tensor_type()->clear_shape();
     }
   }
   for (auto& node : *graph.mutable_node()) {
@@ -100,6 +113,7 @@ Model checked(const Model& model) {
   onnx::ModelProto proto = to_proto(model, &weights);
   try {
     infer(proto, true);
+    type_repeated_outputs(*proto.mutable_graph());
     onnx::checker::check_model(proto);
   } catch (const std::exception& error) {
     fail("the model is not valid ONNX: {}", one_line(error.what()));
@@ -110,13 +124,14 @@ Model checked(const Model& model) {
 void check_types(const Model& model) {
   std::vector<Tensor> weights;
   onnx::ModelProto proto = to_proto(model, &weights);
-  // With no shape to go on, strict inference can only object to types.
+  // libonnx skips the types of a node whose shapes it objects to.
   forget_shapes(*proto.mutable_graph());
   try {
-    infer(proto, true);
+    infer(proto, false);
     for (int i = 0; i < proto.graph().node_size(); ++i) {
       const onnx::NodeProto& node = proto.graph().node(i);
-      const auto* schema = onnx::OpSchemaRegistry::Schema(node.op_type(), model.graph.nodes[i].version(), node.domain());
+      const auto* schema = onnx::OpSchemaRegistry::Schema(
+          node.op_type(), model.graph.nodes[i].version(), node.domain());
       if (schema != nullptr) schema->Verify(node);
     }
   } catch (const std::exception& error) {

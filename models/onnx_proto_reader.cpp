@@ -14,7 +14,9 @@
 namespace plumb {
 namespace {
 
-std::string canonical_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
+std::string canonical_domain(const std::string& domain) {
+  return domain == "ai.onnx" ? "" : domain;
+}
 
 std::string external_field(const onnx::TensorProto& proto, std::string_view key) {
   for (const auto& entry : proto.external_data()) {
@@ -25,7 +27,8 @@ std::string external_field(const onnx::TensorProto& proto, std::string_view key)
 
 std::size_t parse_size(std::string_view digits) {
   std::size_t number = 0;
-  if (!digits.empty() && std::from_chars(digits.begin(), digits.end(), number).ptr != digits.end()) {
+  if (!digits.empty() &&
+      std::from_chars(digits.begin(), digits.end(), number).ptr != digits.end()) {
     fail("'{}' is not a size", digits);
   }
   return number;
@@ -154,7 +157,8 @@ Graph ProtoReader::graph(const onnx::GraphProto& proto) const {
     if (!initialized.contains(input.name())) graph.inputs.push_back(read_value_info(input));
   }
   for (const auto& output : proto.output()) graph.outputs.push_back(read_value_info(output));
-  for (const auto& value : proto.value_info()) graph.intermediates.push_back(read_value_info(value));
+  for (const auto& value : proto.value_info())
+    graph.intermediates.push_back(read_value_info(value));
   for (const auto& source : proto.node()) {
     Node node{.op = source.op_type(),
               .domain = canonical_domain(source.domain()),

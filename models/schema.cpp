@@ -25,8 +25,9 @@ Schema::AttributeType attribute_type(onnx::AttributeProto::AttributeType type) {
 std::vector<ElementType> tensor_types(const onnx::DataTypeSet& allowed) {
   std::vector<ElementType> types;
   for (const TypeInfo& candidate : element_types()) {
-    const std::string name = text(
-        "tensor({})", lower_case(onnx::TensorProto_DataType_Name(static_cast<int>(candidate.type))));
+    const std::string name =
+        text("tensor({})",
+             lower_case(onnx::TensorProto_DataType_Name(static_cast<int>(candidate.type))));
     if (std::ranges::any_of(allowed, [&](const std::string* type) { return *type == name; })) {
       types.push_back(candidate.type);
     }

@@ -7,8 +7,8 @@ namespace {
 
 constexpr FloatFormat tf32{19, 10, -126, 0x1.ffcp127};
 
-// F(4,3) in two dimensions errs by up to 13 times the direct bound; see its test.
-constexpr double winograd_growth = 32;
+// Measured: F(4,3) in two dimensions errs by up to 1.5 times the direct bound of its largest data.
+constexpr double winograd_growth = 8;
 
 Reals magnitudes(const Value& value, bool with_bound = false) {
   Reals result(value.reals.size());

@@ -55,12 +55,11 @@ void cast_to_real(const Call& call, const Value& x, Value& y) {
     if (std::abs(source) < flush_limit(x.type) && y.type == ElementType::f64) {
       y.widen_bound(i, std::abs(source));
     }
-    const bool unspecified =
-        (format.specials == Specials::exponent_only && std::signbit(source)) ||
-        (format.specials == Specials::none && std::isnan(source)) ||
-        // The tables for infinity changed in opset 24.
-        (format.specials == Specials::nan_is_negative_zero && std::isinf(source) &&
-         call.node.version() < 24);
+    const bool unspecified = (format.specials == Specials::exponent_only && std::signbit(source)) ||
+                             (format.specials == Specials::none && std::isnan(source)) ||
+                             // The tables for infinity changed in opset 24.
+                             (format.specials == Specials::nan_is_negative_zero &&
+                              std::isinf(source) && call.node.version() < 24);
     if (unspecified) y.leave_undefined(i);
   }
 }

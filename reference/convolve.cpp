@@ -37,8 +37,8 @@ Convolution Convolution::transposed(const Call& call, const Shape& x, const Shap
   Windows windows = Windows::over_transposed_output(call, spatial(x), spatial(w));
   const std::int64_t groups = group_count(call, w[0]);
   if (x[1] != w[0]) fail("the input has {} channels, but the weights take {}", x[1], w[0]);
-  Shape output = with_spatial(x[0], element_count(Shape{groups, w[1]}),
-                              windows.shape_of(&WindowAxis::length));
+  Shape output =
+      with_spatial(x[0], element_count(Shape{groups, w[1]}), windows.shape_of(&WindowAxis::length));
   return {x[0], groups, w[0] / groups, w[1], std::move(windows), std::move(output)};
 }
 
@@ -62,10 +62,10 @@ void Convolution::convolve(const Reals& x, const Reals& w, Reals& y) const {
         const double* channel = padded.data() + (item * inputs_per_group + c) * (plane + 2) + 2;
         for (const std::int64_t position : positions) *next++ = channel[position];
       }
-      multiply_add({w.data() + item % groups * outputs_per_group * rows, outputs_per_group, rows},
-                   {unfolded.data(), rows, width},
-                   {y.data() + item * outputs_per_group * count + first, outputs_per_group, width,
-                    count});
+      multiply_add(
+          {w.data() + item % groups * outputs_per_group * rows, outputs_per_group, rows},
+          {unfolded.data(), rows, width},
+          {y.data() + item * outputs_per_group * count + first, outputs_per_group, width, count});
     }
   }
 }
@@ -78,7 +78,8 @@ void Convolution::convolve_transposed(const Reals& x, const Reals& w, Reals& y) 
   for (std::int64_t c = 0; c < groups * inputs_per_group; ++c) {
     double* column = &transposed[c / inputs_per_group * rows * inputs_per_group];
     column += c % inputs_per_group;
-    for (std::int64_t row = 0; row < rows; ++row) column[row * inputs_per_group] = w[c * rows + row];
+    for (std::int64_t row = 0; row < rows; ++row)
+      column[row * inputs_per_group] = w[c * rows + row];
   }
   // Each input element spreads over its own window of the output.
   const std::int64_t block = windows_per_block(rows);

@@ -43,9 +43,8 @@ class Scope {
       if (std::isfinite(x) && std::abs(x) + bound > format.max) {
         value.leave_undefined(i);
       } else if (std::isfinite(x)) {
-        value.widen_bound(i, bound == 0 && format.round(x) == x
-                                 ? 0
-                                 : format.half_ulp(std::abs(x) + bound));
+        value.widen_bound(
+            i, bound == 0 && format.round(x) == x ? 0 : format.half_ulp(std::abs(x) + bound));
       }
     }
     if (std::ranges::all_of(value.bound, [](double b) { return b == 0; })) value.bound.clear();

@@ -31,9 +31,9 @@ void Call::needs_exact(const Value& operand) const {
 
 const Operator* find_operator(const Node& node) {
   if (!node.domain.empty()) return nullptr;
-  for (const auto family : {convolution_operators, pooling_operators, matrix_operators,
-                            pointwise_operators, normalization_operators, search_operators,
-                            structure_operators}) {
+  for (const auto family :
+       {convolution_operators, pooling_operators, matrix_operators, pointwise_operators,
+        normalization_operators, search_operators, structure_operators}) {
     for (const Operator& entry : family()) {
       if (entry.op == node.op && entry.since <= node.version()) return &entry;
     }

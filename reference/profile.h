@@ -10,10 +10,10 @@ namespace plumb::reference {
 // What a device may do for speed. The run chooses it; no device gets its own tolerance.
 struct Profile {
   std::string_view name;
-  bool tf32_operands = false;         // f32 factors may be cut to 10 fraction bits.
-  bool f16_accumulator = false;       // f16 data may be summed in f16.
+  bool tf32_operands = false;            // f32 factors may be cut to 10 fraction bits.
+  bool f16_accumulator = false;          // f16 data may be summed in f16.
   bool transformed_convolution = false;  // Winograd's algorithm, up to F(4,3).
-  double function_error = 0;          // Extra relative error of exp and division.
+  double function_error = 0;             // Extra relative error of exp and division.
 
   // The narrowest format in which data of this type may be summed.
   [[nodiscard]] const FloatFormat& accumulator(ElementType type) const;

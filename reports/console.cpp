@@ -1,7 +1,7 @@
 #include "reports/console.h"
 
-#include <optional>
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "models/text.h"
@@ -47,7 +47,8 @@ void print_failures(std::ostream& out, const Report& report) {
   shown.resize(std::min(shown.size(), most_detailed_failures));
   for (const CaseResult* result : shown) print_failure(out, *result);
   if (shown.size() < failures.size()) {
-    out << text("\nThat is the smallest failure of each kind. The report has all {}.\n", failures.size());
+    out << text("\nThat is the smallest failure of each kind. The report has all {}.\n",
+                failures.size());
   }
 }
 
@@ -115,7 +116,8 @@ void ProgressDisplay::add(const CaseResult& result) {
   last_drawn_ = now;
   const std::string counts = text("{}/{} cases, {} failing", done, total_, totals_.failures());
   if (terminal_) {
-    out_ << text("{}[{:<{}}] {}", clear_line, std::string(bar_width * done / total_, '#'), bar_width, counts);
+    out_ << text("{}[{:<{}}] {}", clear_line, std::string(bar_width * done / total_, '#'),
+                 bar_width, counts);
   } else {
     out_ << counts << '\n';
   }

@@ -31,7 +31,8 @@ inline std::string_view name_of(Status status) {
 
 // Whether a case with this status makes the run fail.
 inline bool is_failure(Status status) {
-  return status != Status::passed && status != Status::unsupported && status != Status::inconclusive;
+  return status != Status::passed && status != Status::unsupported &&
+         status != Status::inconclusive;
 }
 
 // The numbers are text, since JSON has no NaN and its readers round 64-bit integers.

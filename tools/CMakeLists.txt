@@ -1,4 +1,5 @@
 find_package(CLI11 2.7 REQUIRED)
+find_package(nlohmann_json 3.12 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS conformance/*.cpp)
 list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
@@ -8,3 +9,17 @@ target_compile_definitions(conformance PRIVATE PLUMB_VERSION="${PROJECT_VERSION}
 # The parser is most of this program's build time and none of its run time.
 set_source_files_properties(conformance/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_dependencies(product conformance)
+
+if(BUILD_TESTING)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  add_subdirectory(conformance/test_devices)
+  plumb_tests(program_test plumb_models nlohmann_json::nlohmann_json)
+  add_dependencies(program_test test_devices)
+  target_compile_definitions(program_test PRIVATE
+    PLUMB_PYTHON="${Python3_EXECUTABLE}"
+    PLUMB_ONNX_TESTS="${Python3_SITEARCH}/onnx/backend/test/data")
+
+  find_package(benchmark REQUIRED)
+  add_executable(benchmarks benchmarks/benchmarks.cpp)
+  target_link_libraries(benchmarks PRIVATE plumb_conformance benchmark::benchmark)
+endif()

@@ -1,7 +1,7 @@
 #include "conformance/cases/build.h"
 
-#include <utility>
 #include <algorithm>
+#include <utility>
 
 #include "conformance/generators/generator.h"
 #include "models/builder.h"
@@ -70,7 +70,8 @@ Case build_case(const CaseSpec& spec, std::uint64_t seed) {
 
   Case built;
   for (const Fill fill : spec.fills) {
-    built.data_sets.push_back({.name = std::string(name_of(fill)), .independent = is_independent(fill)});
+    built.data_sets.push_back(
+        {.name = std::string(name_of(fill)), .independent = is_independent(fill)});
   }
   GraphBuilder builder(spec.opset, "Y");
   for (const Operand& operand : spec.operands) {

@@ -1,7 +1,7 @@
 #include "conformance/cases/fill.h"
 
-#include <utility>
 #include <algorithm>
+#include <utility>
 
 namespace plumb {
 namespace {
@@ -57,12 +57,14 @@ Tensor draw_integers(const Draw& draw) {
   const WideInteger min = range.min >> draw.spare_bits;
   const WideInteger max = range.max >> draw.spare_bits;
   const auto from = [&](auto next) {
-    return Tensor::from_integers(draw.type, draw.shape, generated<std::int64_t>(draw.shape, [&] {
-                                   return static_cast<std::int64_t>(std::clamp<WideInteger>(next(), min, max));
-                                 }));
+    return Tensor::from_integers(
+        draw.type, draw.shape, generated<std::int64_t>(draw.shape, [&] {
+          return static_cast<std::int64_t>(std::clamp<WideInteger>(next(), min, max));
+        }));
   };
   const auto between = [&](WideInteger low, WideInteger high) {
-    return low + static_cast<WideInteger>((static_cast<__uint128_t>(high - low + 1) * random.bits()) >> 64);
+    return low + static_cast<WideInteger>(
+                     (static_cast<__uint128_t>(high - low + 1) * random.bits()) >> 64);
   };
   switch (draw.fill) {
     case Fill::ints:
@@ -80,7 +82,8 @@ Tensor draw_integers(const Draw& draw) {
         const WideInteger x = between(min, max);
         return x >> random.between(0, info(draw.type).bits - 1);
       });
-    case Fill::extremes: return from([&] { return random.pick({min, min, min + 1, max - 1, max, max}); });
+    case Fill::extremes:
+      return from([&] { return random.pick({min, min, min + 1, max - 1, max, max}); });
     case Fill::zeros: return from([] { return 0; });
   }
   std::unreachable();

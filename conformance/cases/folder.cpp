@@ -1,8 +1,8 @@
 #include "conformance/cases/folder.h"
 
-#include <functional>
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "models/error.h"
@@ -69,7 +69,8 @@ Tolerance read_tolerance(const fs::path& file) {
   const Tolerance usual;
   if (!fs::exists(file)) return usual;
   try {
-    const auto json = nlohmann::json::parse(read_file(file), nullptr, true, /*ignore_comments=*/true);
+    const auto json =
+        nlohmann::json::parse(read_file(file), nullptr, true, /*ignore_comments=*/true);
     return {json.value("rtol", usual.relative), json.value("atol", usual.absolute)};
   } catch (const nlohmann::json::exception& error) {
     fail<FileError>("cannot read {}: {}", file.string(), error.what());
@@ -119,7 +120,8 @@ void write_case_folder(const fs::path& folder, const std::string& id, const Case
   for (std::size_t set = 0; set < test.data_sets.size(); ++set) {
     const fs::path data = folder / text("test_data_set_{}", set);
     for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
-      write_tensor(test.data_sets[set].inputs[i], graph.inputs[i].name, tensor_file(data, "input", i));
+      write_tensor(test.data_sets[set].inputs[i], graph.inputs[i].name,
+                   tensor_file(data, "input", i));
     }
     for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
       write_tensor(evaluations[set].outputs[i].rounded(), graph.outputs[i].name,

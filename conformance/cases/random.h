@@ -27,7 +27,8 @@ class Random {
   }
 
   double uniform(double low, double high) {
-    return low + (high - low) * (static_cast<double>(static_cast<std::int64_t>(bits() >> 11)) * 0x1p-53);
+    return low +
+           (high - low) * (static_cast<double>(static_cast<std::int64_t>(bits() >> 11)) * 0x1p-53);
   }
 
   bool one_in(std::int64_t chances) { return between(1, chances) == 1; }
@@ -44,7 +45,8 @@ class Random {
 
   template <class Range>
   void shuffle(Range& items) {
-    for (std::int64_t i = std::ssize(items) - 1; i > 0; --i) std::swap(items[i], items[between(0, i)]);
+    for (std::int64_t i = std::ssize(items) - 1; i > 0; --i)
+      std::swap(items[i], items[between(0, i)]);
   }
 
  private:

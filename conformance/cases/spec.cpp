@@ -59,7 +59,8 @@ Operand parse_operand(std::string_view name, std::string_view description) {
   if (parts.size() != (constant ? 3 : 2) || parts[1].empty()) {
     fail("{} should read like f32:1x4x7 or f32:1x4x7:const", name);
   }
-  Operand operand{std::string(name), type_from_name(parts[0]), parse_lists(parts[1], 'x'), constant};
+  Operand operand{std::string(name), type_from_name(parts[0]), parse_lists(parts[1], 'x'),
+                  constant};
   if (at != std::string_view::npos) operand.values = parse_lists(description.substr(at + 1), '_');
   return operand;
 }
@@ -108,7 +109,8 @@ std::string CaseSpec::id() const {
     if (operand.constant) id += ":const";
     if (!operand.values.empty()) id += "@" + format_lists(operand.values, "_");
   }
-  for (const auto& [name, value] : attributes) id += "/" + name + "=" + format_attribute(name, value);
+  for (const auto& [name, value] : attributes)
+    id += "/" + name + "=" + format_attribute(name, value);
   if (outputs > 0) id += text("/outputs={}", outputs);
   for (std::size_t i = 0; i < fills.size(); ++i) {
     id += i == 0 ? "/fill=" : "+";
@@ -142,7 +144,8 @@ CaseSpec CaseSpec::parse(std::string_view id) try {
 }
 
 ElementType CaseSpec::type() const {
-  const auto data = std::ranges::find_if(operands, [](const Operand& o) { return o.values.empty(); });
+  const auto data =
+      std::ranges::find_if(operands, [](const Operand& o) { return o.values.empty(); });
   return (data == operands.end() ? operands.front() : *data).type;
 }
 

@@ -10,7 +10,8 @@ struct Operand {
   ElementType type;
   std::vector<Shape> shapes;  // One for all data sets, or one for each.
   bool constant = false;      // An initializer, filled as the first data set is.
-  std::vector<Integers> values;  // Given in place of drawn: one list for all data sets, or for each.
+  std::vector<Integers>
+      values;  // Given in place of drawn: one list for all data sets, or for each.
 
   [[nodiscard]] const Shape& shape(std::size_t data_set = 0) const {
     return shapes[data_set % shapes.size()];

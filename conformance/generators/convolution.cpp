@@ -54,7 +54,8 @@ void every_small_1d(Cases& cases) {
   Random random = cases.section("1D");
   if (!is_transposed(cases)) {
     const bool main = cases.op == "Conv";
-    for (const WindowSpec& window : all_1d_windows(main ? Limits1D{7, 4, 3, 3, 2} : Limits1D{4, 3, 2, 2, 1})) {
+    for (const WindowSpec& window :
+         all_1d_windows(main ? Limits1D{7, 4, 3, 3, 2} : Limits1D{4, 3, 2, 2, 1})) {
       add(cases, main ? Layer{window} : varied(cases, random, {window}));
     }
     return;
@@ -74,7 +75,15 @@ void every_small_1d(Cases& cases) {
   }
 }
 
-enum class Grouping : std::uint8_t { none, single_input, two, many, depthwise, multiplier, single_output };
+enum class Grouping : std::uint8_t {
+  none,
+  single_input,
+  two,
+  many,
+  depthwise,
+  multiplier,
+  single_output
+};
 
 void draw_channels(Random& random, Grouping grouping, Layer& layer) {
   const Shape counts = small_shape(random, 3);
@@ -94,18 +103,21 @@ void attribute_pairs(Cases& cases, std::int64_t rank, int rounds) {
   const auto paddings = paddings_through(is_transposed(cases)   ? Padding::output_shape_lower
                                          : is_deformable(cases) ? Padding::beyond_kernel
                                                                 : Padding::same_lower);
-  const auto output_paddings = is_transposed(cases) ? std::vector(dilations.begin(), dilations.end())
-                                                    : std::vector{Step::omitted};
+  const auto output_paddings = is_transposed(cases)
+                                   ? std::vector(dilations.begin(), dilations.end())
+                                   : std::vector{Step::omitted};
   const auto opsets = is_deformable(cases) ? std::vector{19, 22} : std::vector{10, 11, 22};
-  for (const auto& [kernel, stride, dilation, padding, output_padding, grouping, batch, bias, weights,
-                    type, opset, spelled_out, variant] :
-       all_pairs(random, cases.rounds(rounds), kernels, strides, dilations, paddings, output_paddings,
-                 indices(static_cast<int>(Grouping::single_output) + 1), std::array{1, 2, 3},
-                 std::array{Given::absent, Given::input, Given::constant},
-                 std::array{Given::input, Given::constant}, indices(convolution_type_count(cases.op)),
-                 opsets, std::array{false, true}, indices(convolution_variant_count(cases.op)))) {
+  for (const auto& [kernel, stride, dilation, padding, output_padding, grouping, batch, bias,
+                    weights, type, opset, spelled_out, variant] :
+       all_pairs(random, cases.rounds(rounds), kernels, strides, dilations, paddings,
+                 output_paddings, indices(static_cast<int>(Grouping::single_output) + 1),
+                 std::array{1, 2, 3}, std::array{Given::absent, Given::input, Given::constant},
+                 std::array{Given::input, Given::constant},
+                 indices(convolution_type_count(cases.op)), opsets, std::array{false, true},
+                 indices(convolution_variant_count(cases.op)))) {
     const WindowStyle style{rank, kernel, stride, dilation, padding, output_padding};
-    Layer layer{.window = is_transposed(cases) ? draw_transposed(random, style) : draw_sliding(random, style),
+    Layer layer{.window = is_transposed(cases) ? draw_transposed(random, style)
+                                               : draw_sliding(random, style),
                 .batch = batch,
                 .bias = bias,
                 .weights = weights,
@@ -203,7 +215,8 @@ void provoking_data(Cases& cases) {
                         Layer{square_window({5, 6}, 1, 1, 0), 1, 1, 4, 16},
                         Layer{square_window({6, 9}, 3, 1, 1), 2, 1, 32, 32}}) {
       layer.type = type;
-      for (layer.variant = 0; layer.variant < convolution_variant_count(cases.op); layer.variant += 5) {
+      for (layer.variant = 0; layer.variant < convolution_variant_count(cases.op);
+           layer.variant += 5) {
         CaseSpec spec = layer.spec(cases.op);
         spec.fills = fills;
         cases.add(spec);
@@ -217,28 +230,29 @@ void provoking_data(Cases& cases) {
 void real_sizes(Cases& cases) {
   Random random = cases.section("real sizes");
   std::vector<Layer> layers{
-      {square_window({56, 56}, 3, 1, 1), 1, 144, 1, 1},  // MobileNetV2
-      {square_window({14, 14}, 3, 1, 1), 2, 32, 8, 8},   // ResNeXt
+      {square_window({56, 56}, 3, 1, 1), 1, 144, 1, 1},   // MobileNetV2
+      {square_window({14, 14}, 3, 1, 1), 2, 32, 8, 8},    // ResNeXt
       {square_window({28, 28}, 3, 1, 1), 1, 1, 128, 32},  // DenseNet
   };
   if (cases.op == "Conv") {
-    layers.insert(layers.end(), {
-        {square_window({224, 224}, 7, 2, 3), 1, 1, 3, 64},  // ResNet, from here on.
-        {square_window({56, 56}, 3, 1, 1), 1, 1, 64, 64},
-        {square_window({56, 56}, 1, 1, 0), 2, 1, 64, 256},
-        {square_window({28, 28}, 3, 2, 1), 1, 1, 128, 256},
-        {square_window({7, 7}, 3, 1, 1), 1, 1, 512, 512},
-        {square_window({28, 28}, 7, 1, 3), 1, 192, 1, 1},     // ConvNeXt
-        {square_window({96, 96}, 16, 16, 0), 1, 1, 3, 384},   // ViT
-        {square_window({500}, 3, 2, 1), 1, 1, 80, 384},       // Whisper
-        {square_window({4, 14, 14}, 3, 1, 1), 1, 1, 32, 64},  // R3D
-    });
+    layers.insert(layers.end(),
+                  {
+                      {square_window({224, 224}, 7, 2, 3), 1, 1, 3, 64},  // ResNet, from here on.
+                      {square_window({56, 56}, 3, 1, 1), 1, 1, 64, 64},
+                      {square_window({56, 56}, 1, 1, 0), 2, 1, 64, 256},
+                      {square_window({28, 28}, 3, 2, 1), 1, 1, 128, 256},
+                      {square_window({7, 7}, 3, 1, 1), 1, 1, 512, 512},
+                      {square_window({28, 28}, 7, 1, 3), 1, 192, 1, 1},     // ConvNeXt
+                      {square_window({96, 96}, 16, 16, 0), 1, 1, 3, 384},   // ViT
+                      {square_window({500}, 3, 2, 1), 1, 1, 80, 384},       // Whisper
+                      {square_window({4, 14, 14}, 3, 1, 1), 1, 1, 32, 64},  // R3D
+                  });
   } else if (is_transposed(cases)) {
     layers.insert(layers.end(), {
-        {square_window({8, 8}, 4, 2, 1), 2, 1, 128, 64},   // DCGAN
-        {square_window({28, 28}, 2, 2, 0), 1, 1, 128, 64},  // U-Net
-        {square_window({40}, 16, 8, 4), 1, 1, 128, 64},     // HiFi-GAN
-    });
+                                    {square_window({8, 8}, 4, 2, 1), 2, 1, 128, 64},    // DCGAN
+                                    {square_window({28, 28}, 2, 2, 0), 1, 1, 128, 64},  // U-Net
+                                    {square_window({40}, 16, 8, 4), 1, 1, 128, 64},     // HiFi-GAN
+                                });
   }
   for (Layer& layer : layers) {
     if (is_quantized(cases)) layer = varied(cases, random, layer);

@@ -103,7 +103,8 @@ class Speller {
   }
 
   void add(const char* name, ElementType type, const Shape& shape, Given given) {
-    if (given != Given::absent) spec_.operands.push_back({name, type, {shape}, given == Given::constant});
+    if (given != Given::absent)
+      spec_.operands.push_back({name, type, {shape}, given == Given::constant});
   }
 
   void add_data(const char* name, ElementType type) {
@@ -128,11 +129,13 @@ class Speller {
 };
 
 std::int64_t term_count(const CaseSpec& spec) {
-  const auto weights = std::ranges::find_if(
-      spec.operands, [](const Operand& operand) { return operand.name == "W" || operand.name == "w"; });
+  const auto weights = std::ranges::find_if(spec.operands, [](const Operand& operand) {
+    return operand.name == "W" || operand.name == "w";
+  });
   if (weights == spec.operands.end() || weights->shape().size() < 2) return 1;
   const Shape& shape = weights->shape();
-  return element_count(shape) / std::max<std::int64_t>(shape[spec.op == "ConvTranspose" ? 1 : 0], 1);
+  return element_count(shape) /
+         std::max<std::int64_t>(shape[spec.op == "ConvTranspose" ? 1 : 0], 1);
 }
 
 // Scales that bring a typical sum to about 40, so that few results saturate. With Fill::ints they
@@ -140,7 +143,8 @@ std::int64_t term_count(const CaseSpec& spec) {
 Tensor fill_scale(const CaseSpec& spec, std::string_view operand, const Draw& draw) {
   const bool exact = draw.fill == Fill::ints;
   const auto terms = static_cast<double>(term_count(spec) + 1);
-  const double typical = exact ? 36 * std::sqrt(terms) + 8 * terms : 6000 * std::sqrt(terms) + 900 * terms;
+  const double typical =
+      exact ? 36 * std::sqrt(terms) + 8 * terms : 6000 * std::sqrt(terms) + 900 * terms;
   const double y_scale = power_of_two(std::max(std::ilogb(typical / 40), 1)) / 1024;
   return draw.reals([&] {
     if (operand == "y_scale") return y_scale * (exact ? 1 : draw.random.uniform(1, 2));
@@ -155,8 +159,9 @@ Tensor fill_quantized(const CaseSpec& spec, std::string_view operand, Draw draw)
     return draw.integers([&] { return draw.random.between(-limit, limit); });
   }
   // Zero points near the middle leave room on both sides; Fill::extremes has the others.
-  const bool centered = operand == "y_zero_point" || (operand.ends_with("zero_point") &&
-                                                      spec.op == "QLinearConv" && draw.fill == Fill::random);
+  const bool centered =
+      operand == "y_zero_point" ||
+      (operand.ends_with("zero_point") && spec.op == "QLinearConv" && draw.fill == Fill::random);
   if (centered) {
     const std::int64_t middle = is_signed(draw.type) ? 0 : 128;
     return draw.integers([&] { return middle + draw.random.between(-40, 40); });
@@ -189,7 +194,8 @@ Tensor fill_convolution(const CaseSpec& spec, std::string_view operand, Draw dra
   }
   if (operand == "mask") {
     return draw.reals([&] {
-      return draw.fill == Fill::ints ? draw.random.pick({0.5, 1.0, 2.0}) : draw.random.uniform(0.1, 1);
+      return draw.fill == Fill::ints ? draw.random.pick({0.5, 1.0, 2.0})
+                                     : draw.random.uniform(0.1, 1);
     });
   }
   return fill_factor(draw, term_count(spec), operand == "X" ? 0 : operand == "W" ? 1 : 2);

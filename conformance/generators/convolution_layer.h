@@ -19,7 +19,7 @@ struct ConvolutionLayer {
 
   // An index that wraps round the operator's own list: f32, f16, bf16, or the pairs of signedness.
   int type = 0;
-  int opset = 0;  // 0 for the newest.
+  int opset = 0;             // 0 for the newest.
   bool spelled_out = false;  // Gives kernel_shape, and group even where it is 1.
 
   // The operator's own optional operands: the zero points and scales, or mask and offset groups.

@@ -16,7 +16,9 @@ Random Cases::section(std::string_view name) {
   return Random(stable_hash(text("{} {}", op, name)));
 }
 
-int Cases::rounds(int standard) const { return level_ == Level::nightly ? 25 * standard : standard; }
+int Cases::rounds(int standard) const {
+  return level_ == Level::nightly ? 25 * standard : standard;
+}
 
 void Cases::add(CaseSpec spec) {
   spec.op = op;
@@ -28,7 +30,8 @@ void Cases::add(CaseSpec spec) {
 
 void Cases::add_exact_and_random(CaseSpec spec) {
   std::size_t data_sets = 2;
-  for (const Operand& operand : spec.operands) data_sets = std::max(data_sets, operand.shapes.size());
+  for (const Operand& operand : spec.operands)
+    data_sets = std::max(data_sets, operand.shapes.size());
   if (std::ranges::any_of(spec.operands, &Operand::constant)) {
     spec.fills.assign(data_sets, Fill::ints);
     add(spec);
@@ -60,9 +63,9 @@ int Cases::opset_for(Random& random, ElementType type, std::initializer_list<int
 const std::vector<Generator>& generators() {
   static const std::vector<Generator> all = [] {
     std::vector<Generator> rows;
-    for (const auto family : {convolution_generators, pooling_generators, matrix_generators,
-                              pointwise_generators, normalization_generators, search_generators,
-                              structure_generators}) {
+    for (const auto family :
+         {convolution_generators, pooling_generators, matrix_generators, pointwise_generators,
+          normalization_generators, search_generators, structure_generators}) {
       rows.append_range(family());
     }
     return rows;

@@ -18,7 +18,8 @@ Size small_size(Random& random) {
 
 CaseSpec product(ElementType type, const Size& size) {
   return {.opset = 13,
-          .operands = {{"A", type, {{size.rows, size.inner}}}, {"B", type, {{size.inner, size.columns}}}}};
+          .operands = {{"A", type, {{size.rows, size.inner}}},
+                       {"B", type, {{size.inner, size.columns}}}}};
 }
 
 // Tails, empty and long axes and real sizes, for either operator.
@@ -33,12 +34,20 @@ void sizes(Cases& cases) {
   for (const ElementType type : cases.types(13)) {
     cases.section(text("sizes of {}", name_of(type)));
     add(type, {3, 4099, 5}, {Fill::positive, Fill::scaled, Fill::ints});
-    for (const Size size : {Size{3, 0, 4}, {130, 35, 6200}, {0, 3, 4}, {3, 4, 0}, {1, 1, 1}, {1, 768, 300},
-                            {77, 384, 200}, {long_axis, 2, 1}, {1, 2, long_axis}}) {
+    for (const Size size : {Size{3, 0, 4},
+                            {130, 35, 6200},
+                            {0, 3, 4},
+                            {3, 4, 0},
+                            {1, 1, 1},
+                            {1, 768, 300},
+                            {77, 384, 200},
+                            {long_axis, 2, 1},
+                            {1, 2, long_axis}}) {
       add(type, size, both);
     }
     for (const std::int64_t tail : tail_sizes) {
-      for (const Size size : {Size{tail, 2, 10}, {10, tail, 2}, {2, 10, tail}}) add(type, size, both);
+      for (const Size size : {Size{tail, 2, 10}, {10, tail, 2}, {2, 10, tail}})
+        add(type, size, both);
     }
   }
 }
@@ -77,9 +86,9 @@ void gemm(Cases& cases) {
   constexpr int omitted = -1;
   const std::array flags{omitted, 0, 1};
   const std::array scales{0.0F, 1.0F, 2.0F, -0.5F, 0.35F};  // Here 0 stands for omitted.
-  for (const auto& [trans_a, trans_b, alpha, beta, addend, type, constant] :
-       all_pairs(random, cases.rounds(8), flags, flags, scales, scales,
-                 std::array{omitted, 0, 1, 2, 3, 4, 5, 6}, cases.types(13), std::array{false, true})) {
+  for (const auto& [trans_a, trans_b, alpha, beta, addend, type, constant] : all_pairs(
+           random, cases.rounds(8), flags, flags, scales, scales,
+           std::array{omitted, 0, 1, 2, 3, 4, 5, 6}, cases.types(13), std::array{false, true})) {
     Size size = small_size(random);
     if (random.one_in(4)) size.columns = size.rows;  // So that a wrong alignment of C still fits.
     CaseSpec spec = product(type, size);
@@ -99,7 +108,12 @@ void gemm(Cases& cases) {
     scale("alpha", alpha);
     scale("beta", beta);
     if (addend != omitted) {
-      const std::array<Shape, 7> shapes{{{}, {1}, {size.columns}, {1, 1}, {1, size.columns}, {size.rows, 1},
+      const std::array<Shape, 7> shapes{{{},
+                                         {1},
+                                         {size.columns},
+                                         {1, 1},
+                                         {1, size.columns},
+                                         {size.rows, 1},
                                          {size.rows, size.columns}}};
       spec.operands.push_back({"C", type, {shapes[addend]}, constant});
       if (random.one_in(10)) spec.attributes["beta"] = 0.0F;
@@ -112,7 +126,8 @@ void gemm(Cases& cases) {
 Tensor fill(const CaseSpec& spec, std::string_view operand, Draw draw) {
   const Shape& a = spec.operands.front().shape();
   const auto flag = spec.attributes.find("transA");
-  const bool transposed = flag != spec.attributes.end() && std::get<std::int64_t>(flag->second) != 0;
+  const bool transposed =
+      flag != spec.attributes.end() && std::get<std::int64_t>(flag->second) != 0;
   const std::int64_t terms = a.empty() ? 1 : transposed ? a.front() : a.back();
   return fill_factor(draw, terms, operand.front() - 'A');
 }

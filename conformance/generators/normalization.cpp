@@ -26,7 +26,8 @@ void softmax(Cases& cases) {
         add({{2, size, 3}}, {{"axis", 1}});
         add({{2, 3, size}}, {{"axis", 1}});
       }
-      for (const Shape& shape : {Shape{0, 3}, {3, 0}, {4, 1}, {9, 1025}, {5, 4099}, {1, long_axis}}) {
+      for (const Shape& shape :
+           {Shape{0, 3}, {3, 0}, {4, 1}, {9, 1025}, {5, 4099}, {1, long_axis}}) {
         add({shape}, {});
       }
       add({{2, 3}, {5, 200}, {200, 5}, {2, 3}}, {});

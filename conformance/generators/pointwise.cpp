@@ -8,8 +8,8 @@ namespace {
 
 // Ranks, empty tensors, vector tails, a long axis and changing shapes, for elementwise operators.
 std::vector<std::vector<Shape>> elementwise_shapes(Random& random) {
-  std::vector<std::vector<Shape>> shapes{{{2, 67}}, {{}}, {{3, 0}}, {{2, 3}, {5, 33}, {33, 5}, {2, 3}},
-                                         {{long_axis}}};
+  std::vector<std::vector<Shape>> shapes{
+      {{2, 67}}, {{}}, {{3, 0}}, {{2, 3}, {5, 33}, {33, 5}, {2, 3}}, {{long_axis}}};
   for (std::int64_t rank = 1; rank <= 6; ++rank) shapes.push_back({small_shape(random, rank)});
   for (const std::int64_t size : tail_sizes) shapes.push_back({{size}});
   return shapes;
@@ -53,7 +53,8 @@ void add(Cases& cases) {
         if (rest % 3 < 2) shapes[rest % 3][axis] = 1;
       }
       for (Shape& shape : shapes) {
-        while (!shape.empty() && shape.front() == 1 && !random.one_in(3)) shape.erase(shape.begin());
+        while (!shape.empty() && shape.front() == 1 && !random.one_in(3))
+          shape.erase(shape.begin());
       }
       const ElementType type = random.one_in(2) ? ElementType::f32 : random.pick(cases.types(14));
       add_pair(random, type, {shapes[0]}, {shapes[1]});
@@ -88,13 +89,15 @@ void cast(Cases& cases) {
 Tensor fill_reals_for_integer(const Draw& draw, ElementType to) {
   const FloatFormat& format = info(draw.type).format;
   const double lowest = std::max(static_cast<double>(range_of(to).min), -format.max);
-  const double highest = std::min(
-      std::floor(static_cast<double>(range_of(to).max + 1) * (1 - format.unit_roundoff())), format.max);
+  const double highest =
+      std::min(std::floor(static_cast<double>(range_of(to).max + 1) * (1 - format.unit_roundoff())),
+               format.max);
   Random& random = draw.random;
   return draw.reals([&] {
     if (draw.fill == Fill::extremes) return random.pick({lowest, highest, 0.0, -0.0, 0.99});
     double x = random.uniform(lowest, highest);
-    if (draw.fill == Fill::wide) x /= power_of_two(static_cast<int>(random.between(0, info(to).bits)));
+    if (draw.fill == Fill::wide)
+      x /= power_of_two(static_cast<int>(random.between(0, info(to).bits)));
     if (draw.fill == Fill::ties) x = 0.5 * static_cast<double>(random.between(-9, 9));
     return std::clamp(x, lowest, highest);
   });
@@ -110,7 +113,9 @@ Tensor fill_cast(const CaseSpec& spec, std::string_view /*operand*/, Draw draw) 
   // Exactly between two numbers of the narrower type, and for reals in its subnormal range too.
   const FloatFormat& format = info(to).format;
   const std::int64_t first = std::int64_t{1} << format.fraction_bits;
-  const auto odd = [&](std::int64_t low) { return 2 * draw.random.between(low, 2 * first - 1) + 1; };
+  const auto odd = [&](std::int64_t low) {
+    return 2 * draw.random.between(low, 2 * first - 1) + 1;
+  };
   if (!is_real(draw.type)) return draw.integers([&] { return odd(first); });
   return draw.reals([&] {
     const bool tiny = to == ElementType::f16 && draw.random.one_in(4);

@@ -28,7 +28,8 @@ bool is_settled(const Pool& pool, std::size_t axis) {
   if (std::max(begin, window.pad_total(axis) - begin) >= window.kernel[axis]) return false;
   std::int64_t last_start = window.room(axis) + (pool.ceil_mode ? stride - 1 : 0) - begin;
   if (window.is_same()) {
-    const std::int64_t total = std::max<std::int64_t>(window.extent(axis) - 1 - (length - 1) % stride, 0);
+    const std::int64_t total =
+        std::max<std::int64_t>(window.extent(axis) - 1 - (length - 1) % stride, 0);
     begin = (total + (window.auto_pad == "SAME_LOWER" ? 1 : 0)) / 2;
     last_start = length - 1 - begin;
   }
@@ -63,7 +64,8 @@ bool add(Cases& cases, const Pool& pool) {
     spec.attributes["count_include_pad"] = 1;
   }
   const auto& known = schema_of(cases.op, pool.opset).attributes;
-  if (!std::ranges::all_of(spec.attributes, [&](const auto& a) { return known.contains(a.first); })) {
+  if (!std::ranges::all_of(spec.attributes,
+                           [&](const auto& a) { return known.contains(a.first); })) {
     spec.opset = 22;
   }
   cases.add(spec);

@@ -6,7 +6,8 @@ namespace {
 
 using enum ElementType;
 
-CaseSpec top_k_of(ElementType type, const Shape& shape, std::vector<Integers> counts, bool constant) {
+CaseSpec top_k_of(ElementType type, const Shape& shape, std::vector<Integers> counts,
+                  bool constant) {
   return {.opset = type == bf16 ? 24 : 11,
           .operands = {{"X", type, {shape}}, {"K", i64, {{1}}, constant, std::move(counts)}},
           .fills = {Fill::random, Fill::ties, Fill::extremes}};
@@ -17,12 +18,14 @@ void top_k(Cases& cases) {
   constexpr int omitted = -1;
   const std::array flags{omitted, 0, 1};
   for (const auto& [type, rank, axis_form, largest, sorted, share, constant] :
-       all_pairs(random, cases.rounds(6), cases.types(24), std::array{1, 2, 3, 4}, flags, flags, flags,
-                 std::array{0, 1, 2}, std::array{false, true})) {
+       all_pairs(random, cases.rounds(6), cases.types(24), std::array{1, 2, 3, 4}, flags, flags,
+                 flags, std::array{0, 1, 2}, std::array{false, true})) {
     Shape shape = small_shape(random, rank);
     const std::int64_t axis = axis_form == omitted ? rank - 1 : random.between(0, rank - 1);
     if (random.one_in(2)) shape[axis] = random.pick(tail_sizes);
-    const std::int64_t count = share == 0 ? 1 : share == 1 ? random.between(1, shape[axis]) : shape[axis];
+    const std::int64_t count = share == 0   ? 1
+                               : share == 1 ? random.between(1, shape[axis])
+                                            : shape[axis];
     CaseSpec spec = top_k_of(type, shape, {{count}}, constant);
     if (!constant) spec.operands[1].values = {{count}, {random.between(1, shape[axis])}, {count}};
     if (axis_form != omitted) spec.attributes["axis"] = axis - axis_form * rank;

@@ -56,7 +56,8 @@ void reshape(Cases& cases) {
 void if_then_else(Cases& cases) {
   Random random = cases.section("branches");
   const std::array<std::string, 3> branches{"Add", "Relu", "Identity"};
-  const std::vector<std::vector<Integers>> conditions{{{1}, {0}, {1}}, {{0}, {1}, {0}}, {{1}}, {{0}}};
+  const std::vector<std::vector<Integers>> conditions{
+      {{1}, {0}, {1}}, {{0}, {1}, {0}}, {{1}}, {{0}}};
   for (const auto& [then_op, else_op, type, condition, condition_shape, same_shapes] :
        all_pairs(random, cases.rounds(4), branches, branches, std::array{f32, f16, bf16, i32, i64},
                  conditions, std::array{Shape{}, Shape{1}}, std::array{false, true})) {

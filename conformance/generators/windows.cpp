@@ -1,8 +1,8 @@
 #include "conformance/generators/windows.h"
 
-#include <utility>
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 namespace plumb {
 namespace {
@@ -120,7 +120,9 @@ bool WindowSpec::suits_sliding() const {
 
 bool WindowSpec::suits_transposed() const {
   return std::ranges::all_of(std::views::iota(0UZ, kernel.size()), [&](std::size_t axis) {
-    if (!output_shape.empty()) return output_shape[axis] > 0 && output_shape[axis] <= full_length(axis);
+    // libonnx's inference, which runtimes use, breaks on an output_shape below the input's.
+    if (!output_shape.empty())
+      return output_shape[axis] >= input[axis] && output_shape[axis] <= full_length(axis);
     // Implementations disagree where SAME would need negative padding, or meets output_padding.
     if (is_same()) {
       return extent(axis) >= stride(axis) && (output_padding.empty() || output_padding[axis] == 0);
@@ -147,7 +149,8 @@ WindowSpec draw_sliding(Random& random, const WindowStyle& style) {
   WindowSpec window = draw_attributes(random, style);
   for (std::int64_t axis = 0; axis < style.rank; ++axis) {
     const std::int64_t stride = window.stride(axis);
-    const std::int64_t shortest = window.is_same() ? 1 : std::max<std::int64_t>(-window.room(axis), 1);
+    const std::int64_t shortest =
+        window.is_same() ? 1 : std::max<std::int64_t>(-window.room(axis), 1);
     window.input[axis] = shortest + (draw_window_count(random, style.rank, axis) - 1) * stride;
     window.input[axis] += random.between(0, stride - 1);
   }
@@ -159,7 +162,8 @@ WindowSpec draw_transposed(Random& random, const WindowStyle& style) {
   const bool sized = style.padding >= Padding::output_shape;
   const bool same = window.is_same() && !sized;
   for (std::int64_t axis = 0; axis < style.rank; ++axis) {
-    if (same && window.extent(axis) < window.stride(axis)) window.strides[axis] = window.extent(axis);
+    if (same && window.extent(axis) < window.stride(axis))
+      window.strides[axis] = window.extent(axis);
   }
   if (style.output_padding != Step::omitted) window.output_padding.resize(style.rank);
   for (std::int64_t axis = 0; axis < style.rank; ++axis) {
@@ -173,21 +177,24 @@ WindowSpec draw_transposed(Random& random, const WindowStyle& style) {
     while (window.full_length(axis) <= window.pad_total(axis)) ++window.input[axis];
     if (!sized) continue;
     const std::int64_t full = window.full_length(axis);
-    window.output_shape.push_back(random.between(std::max<std::int64_t>(full - 3, 1), full));
+    window.output_shape.push_back(random.between(std::max(full - 3, window.input[axis]), full));
   }
   return window;
 }
 
 std::vector<WindowSpec> all_1d_windows(const Limits1D& limits) {
-  const auto from_one_to = [](std::int64_t last) { return std::views::iota(std::int64_t{1}, last + 1); };
+  const auto from_one_to = [](std::int64_t last) {
+    return std::views::iota(std::int64_t{1}, last + 1);
+  };
   const auto unless_one = [](std::int64_t step) { return step == 1 ? Integers{} : Integers{step}; };
   std::vector<WindowSpec> windows;
-  for (const auto [length, kernel, stride, dilation] : std::views::cartesian_product(
-           from_one_to(limits.length), from_one_to(limits.kernel), from_one_to(limits.stride),
-           from_one_to(limits.dilation))) {
+  for (const auto [length, kernel, stride, dilation] :
+       std::views::cartesian_product(from_one_to(limits.length), from_one_to(limits.kernel),
+                                     from_one_to(limits.stride), from_one_to(limits.dilation))) {
     const WindowSpec bare{{length}, {kernel}, unless_one(stride), unless_one(dilation)};
     for (std::int64_t begin = 0; begin <= limits.pad; ++begin) {
-      for (std::int64_t end = 0; end <= limits.pad; ++end) windows.emplace_back(bare).pads = {begin, end};
+      for (std::int64_t end = 0; end <= limits.pad; ++end)
+        windows.emplace_back(bare).pads = {begin, end};
     }
     for (const char* mode : {"VALID", "SAME_UPPER", "SAME_LOWER"}) {
       windows.emplace_back(bare).auto_pad = mode;

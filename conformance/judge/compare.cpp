@@ -33,7 +33,8 @@ Score score_real(const Value& expected, std::size_t i, double actual) {
     const bool same_sign = std::signbit(actual) == std::signbit(value);
     return {same_sign ? 0 : infinity, same_sign};
   }
-  if (!expected.verbatim && actual == 0 && std::abs(value) - bound < reference::flush_limit(expected.type)) {
+  if (!expected.verbatim && actual == 0 &&
+      std::abs(value) - bound < reference::flush_limit(expected.type)) {
     return {0, true};
   }
   const bool right = format.round(value - bound) <= actual && actual <= format.round(value + bound);
@@ -57,7 +58,8 @@ std::optional<double> plainly_right(const Value& expected, const Value& actual) 
     if (error == 0) continue;
     const double allowed = bound + format.half_ulp(std::abs(value) + bound);
     // Under the bound plus the gap on the narrower side, some number in the bound rounds to it.
-    if (!(error < bound + format.half_ulp(std::max(std::abs(value) - bound, 0.0)))) return std::nullopt;
+    if (!(error < bound + format.half_ulp(std::max(std::abs(value) - bound, 0.0))))
+      return std::nullopt;
     if (error > most * allowed) most = error / allowed;
   }
   return most;
@@ -81,17 +83,21 @@ bool is_meaningful(const Value& expected) {
   }
   const double negligible = 0x1p30 * reference::flush_limit(expected.type);
   const double limit = std::max(0.25 * sum / std::max(count, 1.0), negligible);
-  const auto wide = std::ranges::count_if(expected.bound, [&](double bound) { return bound > limit; });
+  const auto wide =
+      std::ranges::count_if(expected.bound, [&](double bound) { return bound > limit; });
   return 2 * wide <= std::ssize(expected.bound);
 }
 
 std::string show(const Value& value, std::size_t i) {
-  if (value.type == ElementType::u64) return std::to_string(static_cast<std::uint64_t>(value.integers[i]));
+  if (value.type == ElementType::u64)
+    return std::to_string(static_cast<std::uint64_t>(value.integers[i]));
   if (!is_real(value.type)) return std::to_string(value.integers[i]);
-  return value.type == ElementType::f64 ? text("{}", value.reals[i]) : text("{:.9g}", value.reals[i]);
+  return value.type == ElementType::f64 ? text("{}", value.reals[i])
+                                        : text("{:.9g}", value.reals[i]);
 }
 
-std::size_t count_poisoned(const Tensor& actual, std::span<const std::int64_t> wrong, std::byte poison) {
+std::size_t count_poisoned(const Tensor& actual, std::span<const std::int64_t> wrong,
+                           std::byte poison) {
   const std::size_t bits = info(actual.type()).bits;
   const std::span<const std::byte> bytes = actual.bytes();
   return std::ranges::count_if(wrong, [&](std::int64_t i) {
@@ -148,7 +154,9 @@ void compare_elements(const Comparison& comparison, std::size_t output, const Va
     }
     const double slack =
         comparison.absolute_slack + comparison.relative_slack * std::abs(number_at(answer, i));
-    if (slack > 0 && slack < infinity && std::abs(number_at(answer, i) - number_at(expected, i)) <= slack) continue;
+    if (slack > 0 && slack < infinity &&
+        std::abs(number_at(answer, i) - number_at(expected, i)) <= slack)
+      continue;
     verdict.bound_used = std::max(verdict.bound_used, score.used);
     if (score.right) continue;
     wrong.push_back(static_cast<std::int64_t>(i));
@@ -160,14 +168,16 @@ void compare_elements(const Comparison& comparison, std::size_t output, const Va
                         output, wrong.size() == 1 ? "is" : "are");
   verdict.where = locate(expected.shape, wrong, comparison.channels_first);
   if (comparison.poison) {
-    const std::size_t poisoned = count_poisoned(comparison.actual[output], wrong, *comparison.poison);
+    const std::size_t poisoned =
+        count_poisoned(comparison.actual[output], wrong, *comparison.poison);
     // A wrong byte equals the poison once in 256 times.
     if (poisoned > (info(expected.type).bits > 8 ? 0 : wrong.size() / 2)) {
       verdict.where.insert(verdict.where.begin(), text("never written: {} of them", poisoned));
     }
   }
   // The first, the worst and the last.
-  std::vector shown{wrong.front(), wrong[std::ranges::max_element(excess) - excess.begin()], wrong.back()};
+  std::vector shown{wrong.front(), wrong[std::ranges::max_element(excess) - excess.begin()],
+                    wrong.back()};
   if (wrong.size() <= example_count) shown = wrong;
   shown.erase(std::ranges::unique(shown).begin(), shown.end());
   for (const std::int64_t i : shown) {
@@ -182,7 +192,8 @@ Verdict Comparison::verdict() const {
   Verdict verdict;
   std::vector<Value> answers;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (const std::string mismatch = structure_mismatch(expected[i], actual[i]); !mismatch.empty()) {
+    if (const std::string mismatch = structure_mismatch(expected[i], actual[i]);
+        !mismatch.empty()) {
       return {.bound_used = infinity, .reason = text("output {} {}", i, mismatch)};
     }
     answers.push_back(Value::of(actual[i]));

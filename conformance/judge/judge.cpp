@@ -13,7 +13,8 @@ using reference::Reading;
 
 std::string label(const Case& test, std::size_t run) {
   const std::size_t set = run % test.data_sets.size();
-  return text("{}data set {} ({})", run == set ? "" : "second run of ", set, test.data_sets[set].name);
+  return text("{}data set {} ({})", run == set ? "" : "second run of ", set,
+              test.data_sets[set].name);
 }
 
 // The verdict of the first run that fails, or else of all runs together.
@@ -26,7 +27,8 @@ Verdict compare_runs(const Judge& judge, std::span<const Evaluation> truth,
     vague = vague || !expected.undecidable.empty();
     if (!expected.undecidable.empty()) continue;
     Verdict verdict =
-        Comparison{expected.outputs, runs[i].outputs, runs[i].poison, judge.channels_first}.verdict();
+        Comparison{expected.outputs, runs[i].outputs, runs[i].poison, judge.channels_first}
+            .verdict();
     if (!verdict.passed()) {
       verdict.reason = text("{}: {}", label(judge.test, i), verdict.reason);
       return verdict;
@@ -77,7 +79,8 @@ void Judge::check_stored_outputs() const {
         text("the reference contradicts the outputs stored in {}: {}", data.name, verdict.reason);
     if (!verdict.examples.empty()) {
       const WrongElement& first = verdict.examples.front();
-      message += text("; {} holds {}, not {}", to_string(first.index), first.actual, first.expected);
+      message +=
+          text("; {} holds {}, not {}", to_string(first.index), first.actual, first.expected);
     }
     throw Error(message);
   }
@@ -89,8 +92,8 @@ void Judge::decide(std::span<const Observation> runs, CaseResult& result) const 
     if (verdict.passed()) break;
     const Verdict other = compare_runs(*this, test.evaluate(profile, reading), runs);
     if (!other.passed()) continue;
-    result.notes.push_back(
-        text("{}: {}", reading->valid ? "allowed" : "matches a known mistake", reading->description));
+    result.notes.push_back(text("{}: {}", reading->valid ? "allowed" : "matches a known mistake",
+                                reading->description));
     if (reading->valid) verdict = other;
   }
   for (const reference::Profile& other : reference::profiles()) {
@@ -102,7 +105,8 @@ void Judge::decide(std::span<const Observation> runs, CaseResult& result) const 
   }
 
   std::vector<std::string> reasons;
-  const auto trespass = std::ranges::find_if(runs, [](const auto& run) { return !run.trespass.empty(); });
+  const auto trespass =
+      std::ranges::find_if(runs, [](const auto& run) { return !run.trespass.empty(); });
   if (trespass != runs.end()) {
     reasons.push_back(text("{}: {}", label(test, trespass - runs.begin()), trespass->trespass));
   }
@@ -110,7 +114,8 @@ void Judge::decide(std::span<const Observation> runs, CaseResult& result) const 
   result.status = !reasons.empty()     ? Status::failed
                   : verdict.meaningful ? Status::passed
                                        : Status::inconclusive;
-  result.reason = result.status == Status::inconclusive ? why_inconclusive(truth) : join(reasons, "; ");
+  result.reason =
+      result.status == Status::inconclusive ? why_inconclusive(truth) : join(reasons, "; ");
   result.bound_used = verdict.bound_used;
   result.where = std::move(verdict.where);
   result.examples = std::move(verdict.examples);

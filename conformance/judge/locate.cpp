@@ -17,7 +17,9 @@ struct Axis {
   std::string name;
   std::array<std::string_view, 2> sides;  // Of a spatial axis.
 
-  [[nodiscard]] std::int64_t index(std::int64_t position) const { return position / stride % extent; }
+  [[nodiscard]] std::int64_t index(std::int64_t position) const {
+    return position / stride % extent;
+  }
   [[nodiscard]] std::int64_t depth(std::int64_t position, int side) const {
     return side == 0 ? index(position) : extent - 1 - index(position);
   }
@@ -71,10 +73,12 @@ std::string describe_border(std::vector<Axis> axes, std::span<const std::int64_t
   std::int64_t width = 0;
   for (const std::int64_t position : wrong) {
     std::int64_t nearest = depth(position, 0);
-    for (std::size_t side = 1; side < side_count; ++side) nearest = std::min(nearest, depth(position, side));
+    for (std::size_t side = 1; side < side_count; ++side)
+      nearest = std::min(nearest, depth(position, side));
     width = std::max(width, nearest + 1);
   }
-  if (std::ranges::any_of(axes, [&](const Axis& axis) { return axis.extent <= 2 * width; })) return {};
+  if (std::ranges::any_of(axes, [&](const Axis& axis) { return axis.extent <= 2 * width; }))
+    return {};
 
   // A corner lies on two sides, so name first the side that explains the most.
   std::vector<std::string> names;
@@ -82,7 +86,8 @@ std::string describe_border(std::vector<Axis> axes, std::span<const std::int64_t
   while (!left.empty()) {
     std::vector<std::int64_t> counts(side_count);
     for (std::size_t side = 0; side < side_count; ++side) {
-      counts[side] = std::ranges::count_if(left, [&](std::int64_t p) { return depth(p, side) < width; });
+      counts[side] =
+          std::ranges::count_if(left, [&](std::int64_t p) { return depth(p, side) < width; });
     }
     const std::size_t best = std::ranges::max_element(counts) - counts.begin();
     names.emplace_back(axes[best / 2].sides[best % 2]);
@@ -97,7 +102,8 @@ std::vector<std::string> locate(const Shape& shape, std::span<const std::int64_t
                                 bool channels_first) {
   if (std::ssize(wrong) == element_count(shape)) return {"everywhere"};
   std::vector<Axis> axes;
-  for (std::size_t i = 0; i < shape.size(); ++i) axes.push_back(describe_axis(shape, i, channels_first));
+  for (std::size_t i = 0; i < shape.size(); ++i)
+    axes.push_back(describe_axis(shape, i, channels_first));
   std::vector<std::string> findings{describe_border(axes, wrong)};
   for (const Axis& axis : axes) findings.push_back(describe_indices(axis, wrong));
   std::erase(findings, "");

@@ -30,6 +30,10 @@ Descriptor::~Descriptor() {
 
 bool Channel::wait_for(short event, const KeepWaiting& keep_waiting) const {
   pollfd request{socket_.get(), event};
+  const auto spin_end = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
+  while (spins && std::chrono::steady_clock::now() < spin_end) {
+    if (poll(&request, 1, 0) > 0) return true;
+  }
   while (poll(&request, 1, keep_waiting ? 100 : -1) <= 0) {
     if (keep_waiting && !keep_waiting()) return false;
   }

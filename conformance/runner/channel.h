@@ -36,6 +36,10 @@ class Channel {
 
   void shut_down();
 
+  // Waking a sleeping core takes longer than a small case runs. Where cores are to spare, it pays
+  // to keep polling for a moment.
+  bool spins = false;
+
  private:
   [[nodiscard]] bool wait_for(short event, const KeepWaiting& keep_waiting) const;
 

@@ -1,8 +1,15 @@
 #include "conformance/runner/pool.h"
 
+#include <sched.h>
+
 #include <charconv>
 
 namespace plumb {
+
+int core_count() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
 
 WorkerPool::WorkerPool(DeviceSettings settings, Worker::Seconds timeout, int most_workers)
     : settings_(std::move(settings)), timeout_(timeout) {
@@ -13,7 +20,21 @@ WorkerPool::WorkerPool(DeviceSettings settings, Worker::Seconds timeout, int mos
     std::from_chars(limit->second.data(), limit->second.data() + limit->second.size(), wanted);
   }
   idle_.resize(std::clamp(wanted, 1, most_workers));
+  // Few workers for many threads set the pace of the whole run.
+  spin_ = 4 * std::ssize(idle_) <= std::min(most_workers, core_count());
   idle_.back() = std::move(first);
+}
+
+std::unique_ptr<Worker> WorkerPool::start_worker() const {
+  auto worker = std::make_unique<Worker>(settings_, timeout_);
+  const auto identity = [](Properties description) {
+    return std::pair(description["hardware"], description["emulated"]);
+  };
+  // A GPU that has dropped off the bus must not be replaced by another device, or by an emulator.
+  if (identity(worker->description()) != identity(description_)) {
+    fail<DeviceUnavailable>("{} is no longer the device that the run began on", settings_.name);
+  }
+  return worker;
 }
 
 void WorkerPool::give_back(std::unique_ptr<Worker> worker) {
@@ -29,17 +50,13 @@ WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool) {
     worker_ = std::move(pool.idle_.back());
     pool.idle_.pop_back();
   }
-  if (worker_) return;
   try {
-    worker_ = std::make_unique<Worker>(pool.settings_, pool.timeout_);
-    if (worker_->description() != pool.description_) {
-      worker_.reset();
-      fail<DeviceUnavailable>("{} is no longer the device that the run began on", pool.settings_.name);
-    }
+    if (!worker_) worker_ = pool.start_worker();
   } catch (...) {
     pool.give_back(nullptr);
     throw;
   }
+  worker_->set_spinning(pool.spin_);
 }
 
 WorkerPool::Lease::~Lease() { pool_.give_back(std::move(worker_)); }

@@ -7,6 +7,9 @@
 
 namespace plumb {
 
+// Those that this process may use.
+int core_count();
+
 // Workers for one device, started as they are needed and shared by the harness's threads.
 class WorkerPool {
  public:
@@ -34,11 +37,13 @@ class WorkerPool {
   [[nodiscard]] const Properties& description() const { return description_; }
 
  private:
+  [[nodiscard]] std::unique_ptr<Worker> start_worker() const;
   void give_back(std::unique_ptr<Worker> worker);
 
   DeviceSettings settings_;
   Worker::Seconds timeout_;
   Properties description_;
+  bool spin_ = false;
   std::mutex mutex_;
   std::condition_variable returned_;
   std::vector<std::unique_ptr<Worker>> idle_;  // Null for one that has yet to start.

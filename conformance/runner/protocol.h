@@ -56,8 +56,9 @@ struct Job {
   std::string model;
   std::vector<Placed> weights;
   std::vector<RunOrder> runs;
+  bool spin = false;  // See Channel::spins.
 
-  void fields(auto& visit) { visit(memory_size, model, weights, runs); }
+  void fields(auto& visit) { visit(memory_size, model, weights, runs, spin); }
 };
 
 // An output as the device stated it.
@@ -74,8 +75,9 @@ struct JobReply {
   std::string error;
   std::vector<std::vector<Produced>> runs;
   std::vector<std::string> kernels;
+  bool changed_constant = false;  // Checked after each run, since the next may change it back.
 
-  void fields(auto& visit) { visit(declined, error, runs, kernels); }
+  void fields(auto& visit) { visit(declined, error, runs, kernels, changed_constant); }
 };
 
 enum class Stage : std::uint8_t { query, compile, run, release };

@@ -1,7 +1,5 @@
 #include "conformance/runner/runner.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <thread>
@@ -22,17 +20,13 @@ RunOptions with_thread_share(RunOptions options) {
 
 }  // namespace
 
-int core_count() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 DeviceRecord device_record(const std::string& name, Properties description) {
   const auto take = [&](const char* key) {
     const auto entry = description.extract(key);
     return entry ? entry.mapped() : std::string();
   };
-  DeviceRecord record{upper_case(name), take("hardware"), take("driver"), take("emulated") == "true"};
+  DeviceRecord record{upper_case(name), take("hardware"), take("driver"),
+                      take("emulated") == "true"};
   record.properties = std::move(description);
   return record;
 }

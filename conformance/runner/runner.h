@@ -5,9 +5,6 @@
 
 namespace plumb {
 
-// Those that this process may use.
-int core_count();
-
 struct RunOptions {
   DeviceSettings device;
   const reference::Profile* profile = reference::profiles().data();

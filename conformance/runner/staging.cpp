@@ -41,8 +41,9 @@ Tensor copy_output(const Produced& produced, const Placed& place, const std::byt
   const bool in_place = size == byte_size(place.type, place.shape);
   if (!in_place && produced.bytes.size() != size) fail("an output's data is missing");
   Tensor output(produced.type, produced.shape);
-  std::copy_n(in_place ? memory + place.offset : reinterpret_cast<const std::byte*>(produced.bytes.data()),
-              size, output.data());
+  std::copy_n(
+      in_place ? memory + place.offset : reinterpret_cast<const std::byte*>(produced.bytes.data()),
+      size, output.data());
   return output;
 }
 
@@ -108,6 +109,7 @@ std::vector<Observation> Staging::inspect(std::byte* memory, const JobReply& rep
       runs[run].outputs.push_back(copy_output(reply.runs[run][i], places[i], memory));
     }
   }
+  if (reply.changed_constant) runs[0].trespass = "changed a constant";
   for (const Fence& fence : fences_) {
     std::string& trespass = runs[fence.run].trespass;
     const std::byte* data = memory + fence.place.offset;

@@ -53,7 +53,8 @@ pid_t spawn(int socket, int memory) {
   std::string command(worker_command);
   const std::array<char*, 3> arguments{name.data(), command.data(), nullptr};
   pid_t process = 0;
-  const int error = posix_spawn(&process, name.c_str(), &actions, &attributes, arguments.data(), environ);
+  const int error =
+      posix_spawn(&process, name.c_str(), &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail<DeviceUnavailable>("cannot start {}: {}", program, std::strerror(error));
@@ -105,6 +106,7 @@ std::byte* Worker::memory(std::size_t size) {
 
 JobReply Worker::perform(Job job) {
   reinterpret_cast<Progress*>(memory(job.memory_size))->stage = Stage::query;
+  job.spin = channel_.spins;
   const std::string reply = exchange(wire::encode(std::move(job)), timeout_);
   try {
     return wire::decode<JobReply>(reply);

@@ -34,6 +34,8 @@ class Worker {
 
   [[nodiscard]] const Properties& description() const { return description_; }
 
+  void set_spinning(bool spins) { channel_.spins = spins; }
+
   // Valid until the next call.
   std::byte* memory(std::size_t size);
 

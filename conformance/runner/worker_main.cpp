@@ -36,6 +36,16 @@ std::vector<Tensor> views(const std::vector<Placed>& tensors, std::byte* memory)
   return result;
 }
 
+std::size_t fingerprint(std::span<const Tensor> tensors) {
+  std::size_t hash = 0;
+  for (const Tensor& tensor : tensors) {
+    const std::string_view bytes(reinterpret_cast<const char*>(tensor.data()),
+                                 tensor.bytes().size());
+    hash = 31 * hash + std::hash<std::string_view>()(bytes);
+  }
+  return hash;
+}
+
 void run_once(Executable& executable, const RunOrder& order, std::byte* memory, JobReply& reply) {
   std::vector<Produced> produced(order.outputs.size());
   std::vector<Tensor> spare(produced.size());
@@ -75,10 +85,14 @@ JobReply perform(const Device& device, Job job, std::byte* memory) {
       return {.declined = reason.empty() ? "the device gave no reason" : reason};
     }
     if (job.runs.empty()) return reply;
+    const std::size_t constants = fingerprint(model.weights);
     progress.stage = Stage::compile;
     const auto executable = device.compile(model);
     progress.stage = Stage::run;
-    for (const RunOrder& order : job.runs) run_once(*executable, order, memory, reply);
+    for (const RunOrder& order : job.runs) {
+      run_once(*executable, order, memory, reply);
+      if (fingerprint(model.weights) != constants) reply.changed_constant = true;
+    }
     progress.stage = Stage::release;
   } catch (const std::exception& error) {
     reply.error = error.what();
@@ -92,7 +106,8 @@ int worker_main() {
   Channel channel{Descriptor(worker_socket)};
   SharedMemory memory{Descriptor(worker_memory)};
   // A compiler that the device starts must not keep the socket open after a crash.
-  for (const int descriptor : {worker_socket, worker_memory}) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  for (const int descriptor : {worker_socket, worker_memory})
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   const auto first = channel.receive();
   if (!first) return 2;
   watch_harness();
@@ -115,6 +130,7 @@ int worker_main() {
 
   while (const auto message = channel.receive()) {
     auto job = wire::decode<Job>(*message);
+    channel.spins = job.spin;
     memory.reserve(job.memory_size);
     channel.send(wire::encode(perform(*device, std::move(job), memory.data())));
   }

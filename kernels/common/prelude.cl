@@ -7,9 +7,9 @@
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 
 // Each element type has a type in memory, a type for arithmetic, and conversions between them.
-#define PLAIN_TYPE(name, type)                                    \
-  typedef type name##_stored;                                     \
-  typedef type name##_number;                                     \
+#define PLAIN_TYPE(name, type)                                   \
+  typedef type name##_stored;                                    \
+  typedef type name##_number;                                    \
   type name##_load(global const type* p, int i) { return p[i]; } \
   void name##_store(global type* p, int i, type x) { p[i] = x; }
 

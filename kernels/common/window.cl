@@ -14,8 +14,7 @@ int4 split_tap(const Window* window, int tap) {
   return (int4)(x, y, z, tap);
 }
 
-#define PER_AXIS(window, member) \
-  (int3)((window)->x.member, (window)->y.member, (window)->z.member)
+#define PER_AXIS(window, member) (int3)((window)->x.member, (window)->y.member, (window)->z.member)
 
 // Where the first tap of a sliding window lies in the input.
 int3 window_origin(const Window* window, int3 output) {

@@ -8,9 +8,9 @@ Sum load_right(const Operands* o, Column column, int k) {
   // The offsets of a sample come outermost axis first.
   const int plane = window->output_plane;
   const int last = ((sample + 1) * window->rank - 1) * plane + column.position;
-  const float3 offset = (float3)(load(o->offset, last),
-                                 window->rank > 1 ? load(o->offset, last - plane) : 0,
-                                 window->rank > 2 ? load(o->offset, last - 2 * plane) : 0);
+  const float3 offset =
+      (float3)(load(o->offset, last), window->rank > 1 ? load(o->offset, last - plane) : 0,
+               window->rank > 2 ? load(o->offset, last - 2 * plane) : 0);
   const float3 at = convert_float3(column.origin + tap.xyz * PER_AXIS(window, dilation)) + offset;
   // The limit keeps a wild offset from overflowing an int.
   const float3 below = floor(clamp(at, -2.0f, 0x1p30f));

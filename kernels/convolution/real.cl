@@ -14,9 +14,9 @@ typedef struct {
   global Stored* y;
 } Operands;
 
-#define OPERAND_PARAMETERS                                                                   \
-  ConvolutionParameters p, global const Stored *x, global const Stored *w,                   \
-      global const Stored *bias, global const Stored *offset, global const Stored *mask,     \
+#define OPERAND_PARAMETERS                                                               \
+  ConvolutionParameters p, global const Stored *x, global const Stored *w,               \
+      global const Stored *bias, global const Stored *offset, global const Stored *mask, \
       global Stored *y
 #define OPERANDS(group) {p, group, x, w, bias, offset, mask, y}
 

@@ -17,8 +17,8 @@ typedef struct {
 Operands matrices_of(int item, ProductSize size, MatrixParameters p, global const Stored* a,
                      global const Stored* b, global const Stored* c, global Stored* y) {
   const int2 at = locate_operands(&p.batch, item) * size.inner * (int2)(size.rows, size.columns);
-  const Operands operands = {p, size.columns, a + at.x, b + at.y, c,
-                             y + item * size.rows * size.columns};
+  const Operands operands = {
+      p, size.columns, a + at.x, b + at.y, c, y + item * size.rows * size.columns};
   return operands;
 }
 

@@ -21,8 +21,8 @@ KERNEL max_pool(int count, Window window, int column_major, global const Stored*
   }
   store(y, i, best);
   if (!indices) return;
-  indices[i] = plane + (column_major
-                            ? (best_at.x * window.y.input + best_at.y) * window.z.input + best_at.z
+  indices[i] =
+      plane + (column_major ? (best_at.x * window.y.input + best_at.y) * window.z.input + best_at.z
                             : input_position(&window, best_at));
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "plugins/cpu/onednn.h"
 #include "plugins/cpu/unfolded_convolution.h"
 
@@ -59,11 +61,22 @@ bool suits_primitive(const Convolution& conv) {
   return is_real(conv.x.type) && conv.offset == nullptr && conv.x.size() > 0;
 }
 
+// oneDNN 3.13's 16-bit kernels for AVX-512 and AMX go wrong on these. Its f32 ones do not.
+bool trips_16_bit_kernels(const Convolution& conv) {
+  return std::ranges::any_of(conv.window.own_axes(), [&](const WindowAxis& axis) {
+    // They read outside an input so short that only one tap at a time meets it.
+    const bool one_tap = axis.kernel > 1 && axis.input <= axis.dilation;
+    // They lose the bias of outputs that no input reaches.
+    return one_tap || (conv.transposed && conv.bias != nullptr && axis.stride > 1);
+  });
+}
+
 Plan make_plan(const Convolution& conv) {
   Plan plan{conv.x.shape, conv.w.shape};
   if (!suits_primitive(conv)) return plan;
   // Processors without 16-bit arithmetic compute in f32.
   for (const ElementType type : {conv.x.type, ElementType::f32}) {
+    if (type != ElementType::f32 && trips_16_bit_kernels(conv)) continue;
     const dnnl::primitive_desc descriptor = describe(conv, type);
     // oneDNN's last resort is a scalar loop, far slower than unfolding.
     if (!descriptor || std::string_view(descriptor.impl_info_str()).contains("ref")) continue;
@@ -80,7 +93,8 @@ Plan make_plan(const Convolution& conv) {
 void run_primitive(const Plan& plan, const Convolution& conv, const Value& y) {
   const dnnl::memory output = plain(y);
   const bool in_place = output.get_desc() == plan.descriptor.dst_desc();
-  const dnnl::memory result = in_place ? output : dnnl::memory(plan.descriptor.dst_desc(), engine());
+  const dnnl::memory result =
+      in_place ? output : dnnl::memory(plan.descriptor.dst_desc(), engine());
   Arguments arguments{
       {DNNL_ARG_SRC, in_layout(plain(conv.x), plan.descriptor.src_desc())},
       {DNNL_ARG_WEIGHTS, plan.constant_weights

@@ -75,7 +75,8 @@ class Cpu : public sdk::Backend {
     host_threads_ = omp_get_max_threads();
     omp_set_num_threads(threads_);
   }
-  void finish(bool /*succeeded*/) override { omp_set_num_threads(host_threads_); }
+  void finish() override { omp_set_num_threads(host_threads_); }
+  void abandon() override { finish(); }
 
  private:
   int threads_;

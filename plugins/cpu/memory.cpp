@@ -17,10 +17,11 @@ void convert(const Value& from, const Value& to) {
     std::copy_n(data(from), byte_size(from.type, from.shape), data(to));
     return;
   }
-  if (is_real(from.type) && is_real(to.type)) {
+  // oneDNN has no reorder between f16 and bf16.
+  if (working_type(from.type) == to.type || working_type(to.type) == from.type) {
     return reorder(plain(from, {count}), plain(to, {count}));
   }
-  // oneDNN saturates and rounds integers, where ONNX wraps and truncates.
+  // It saturates and rounds integers, where ONNX wraps and truncates.
   const Value source = as_type(from, working_type(from.type));
   compute_as(working_type(to.type), to, [&](const Value& target) {
     visit_type(source.type, [&]<class From>(From) {

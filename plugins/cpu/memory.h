@@ -35,7 +35,9 @@ void compute_as(ElementType type, const Value& y, Compute compute) {
 }
 
 // The type in which plain loops handle an element type: f32 for every real one.
-inline ElementType working_type(ElementType type) { return is_real(type) ? ElementType::f32 : type; }
+inline ElementType working_type(ElementType type) {
+  return is_real(type) ? ElementType::f32 : type;
+}
 
 // Calls visit(T{}) with the C++ type of a working type.
 template <class Visit>

@@ -69,8 +69,8 @@ void relu(Call& call) {
     const auto layout = plain_layout(x.type, flat);
     execute<dnnl::eltwise_forward>(
         call,
-        {engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::eltwise_relu, layout, layout,
-         0.0F, 0.0F},
+        {engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::eltwise_relu, layout,
+         layout, 0.0F, 0.0F},
         {{DNNL_ARG_SRC, plain(x, flat)}, {DNNL_ARG_DST, plain(y, flat)}});
   });
 }

@@ -1,5 +1,5 @@
-#include <utility>
 #include <limits>
+#include <utility>
 
 #include "plugins/cpu/onednn.h"
 #include "plugins/cpu/taps.h"
@@ -25,7 +25,8 @@ void for_each_pooled(const Window& window, std::int64_t planes, Visit visit) {
 }
 
 void max_pool(Call& call, const Window& window, const Value& x, const Value& y) {
-  const Value indices = call.node.has_output(1) ? call.outputs[1] : temporary(ElementType::i64, y.shape);
+  const Value indices =
+      call.node.has_output(1) ? call.outputs[1] : temporary(ElementType::i64, y.shape);
   const std::span best(data<std::int64_t>(indices), y.size());
   std::ranges::fill(best, -1);
   std::fill_n(data(y), byte_size(y.type, y.shape), std::byte{0});
@@ -102,7 +103,8 @@ bool run_primitive(const Call& call, const Window& window, dnnl::algorithm algor
 void pool(Call& call) {
   const Value& input = call.input(0);
   const Window window = Window::sliding(call.node, input.shape, call.node.integers("kernel_shape"));
-  const Value& output = call.output(0, input.type, window.output_shape(input.shape[0], input.shape[1]));
+  const Value& output =
+      call.output(0, input.type, window.output_shape(input.shape[0], input.shape[1]));
   if (call.node.has_output(1)) call.output(1, ElementType::i64, output.shape);
   if (output.size() == 0) return;
 

@@ -21,9 +21,10 @@ void select_top(const sdk::TopK& top, const T* x, T* values, std::int64_t* indic
       return a < b || (!std::isnan(a) && std::isnan(b));
     };
     std::ranges::iota(order, 0);
-    std::ranges::partial_sort(order, order.begin() + top.count, [&](std::int64_t i, std::int64_t j) {
-      return less(i, j) == less(j, i) ? i < j : less(i, j) != top.largest;
-    });
+    std::ranges::partial_sort(order, order.begin() + top.count,
+                              [&](std::int64_t i, std::int64_t j) {
+                                return less(i, j) == less(j, i) ? i < j : less(i, j) != top.largest;
+                              });
     for (std::int64_t k = 0; k < top.count; ++k) {
       const std::int64_t at = (line / top.inner * top.count + k) * top.inner + line % top.inner;
       values[at] = in[order[k] * top.inner];

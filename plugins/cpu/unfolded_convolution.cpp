@@ -42,7 +42,8 @@ float interpolate(const float* plane, const sdk::Window& window, const std::arra
   const float below = std::floor(at[first]);
   const auto index = static_cast<std::int64_t>(below);
   const auto side = [&](std::int64_t i) {
-    return i < 0 || i >= length ? 0 : interpolate(plane, window, at, first + 1, position * length + i);
+    return i < 0 || i >= length ? 0
+                                : interpolate(plane, window, at, first + 1, position * length + i);
   };
   const float fraction = at[first] - below;
   return (1 - fraction) * side(index) + fraction * side(index + 1);
@@ -80,7 +81,8 @@ class Unfolder {
   void sample(const float* plane, std::int64_t channel, std::int64_t tap, float* out) const {
     const sdk::Window& window = conv_.window;
     const std::size_t first = window.axes.size() - window.rank;
-    const std::int64_t row = channel / (conv_.x.shape[1] / conv_.offset_groups) * conv_.taps() + tap;
+    const std::int64_t row =
+        channel / (conv_.x.shape[1] / conv_.offset_groups) * conv_.taps() + tap;
     const float* offsets = data<float>(offset_) + row * window.rank * count_;
     for (std::int64_t o = 0; o < count_; ++o) {
       std::array<float, 3> at{};

@@ -1,7 +1,7 @@
 #include "plugins/gpu/discovery.h"
 
-#include <functional>
 #include <cstdlib>
+#include <functional>
 
 #include "models/files.h"
 #include "plugins/gpu/selection.h"

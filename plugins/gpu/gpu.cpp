@@ -1,7 +1,7 @@
 #include "plugins/gpu/gpu.h"
 
-#include <utility>
 #include <array>
+#include <utility>
 
 #include "plugins/gpu/operators.h"
 
@@ -54,7 +54,8 @@ Gpu::Gpu(const sdk::OpenOptions& options)
       queue_(create<Queue>("clCreateCommandQueue", clCreateCommandQueue, context_.get(), device_.id,
                            0)),
       kernels_(context_.get(), device_, cache_folder_),
-      pool_(context_.get(), device_.id) {}
+      pool_(context_.get()),
+      mirror_(context_.get(), device_.id, queue_.get()) {}
 
 sdk::Properties Gpu::describe() const {
   sdk::Properties properties{
@@ -66,7 +67,7 @@ sdk::Properties Gpu::describe() const {
       {"CACHE_DIR", cache_folder_.string()},
   };
   // A GPU serves one process at a time, and switching costs more than a small case does.
-  if (!device_.emulated) properties["max_processes"] = getenv("MP") ? getenv("MP") : "1";
+  if (!device_.emulated) properties["max_processes"] = "1";
   return properties;
 }
 
@@ -86,14 +87,13 @@ std::span<const Operator> Gpu::operators() const { return table; }
 
 std::shared_ptr<sdk::Buffer> Gpu::allocate(ElementType type, const Shape& shape) {
   expect_indexable(shape);
-  return std::make_shared<DeviceBuffer>(pool_, queue(), byte_size(type, shape));
+  return std::make_shared<PooledBuffer>(pool_, byte_size(type, shape));
 }
 
 std::shared_ptr<sdk::Buffer> Gpu::attach(const Tensor& host, Role role, std::size_t guard_bytes) {
   expect_indexable(host.shape());
-  auto buffer = std::make_shared<DeviceBuffer>(pool_, queue(), host, role, guard_bytes);
-  if (role != Role::constant) attached_.push_back(buffer);
-  return buffer;
+  if (role == Role::constant) return std::make_shared<ConstantBuffer>(pool_, queue_.get(), host);
+  return std::make_shared<MirroredBuffer>(mirror_, host, role == Role::output, guard_bytes);
 }
 
 Tensor Gpu::read(const sdk::Value& value) {
@@ -102,31 +102,35 @@ Tensor Gpu::read(const sdk::Value& value) {
   }
   Tensor tensor(value.type, value.shape);
   if (tensor.size() == 0) return tensor;
-  check(clEnqueueReadBuffer(queue(), memory_of(value), CL_TRUE, 0, tensor.bytes().size(),
-                            tensor.data(), 0, nullptr, nullptr),
+  cl_mem source = memory_of(value);
+  check(clEnqueueReadBuffer(queue(), source, CL_TRUE, 0, tensor.bytes().size(), tensor.data(), 0,
+                            nullptr, nullptr),
         "clEnqueueReadBuffer");
   return tensor;
 }
 
 void Gpu::copy(const sdk::Value& from, const sdk::Value& to) {
   if (from.size() == 0) return;
-  check(clEnqueueCopyBuffer(queue(), memory_of(from), memory_of(to), 0, 0,
-                            byte_size(from.type, from.shape), 0, nullptr, nullptr),
+  cl_mem source = memory_of(from);
+  cl_mem target = memory_of(to);
+  check(clEnqueueCopyBuffer(queue(), source, target, 0, 0, byte_size(from.type, from.shape), 0,
+                            nullptr, nullptr),
         "clEnqueueCopyBuffer");
 }
 
-void Gpu::finish(bool succeeded) {
-  const auto attached = std::exchange(attached_, {});
-  try {
-    for (const auto& buffer : attached) {
-      if (succeeded) buffer->write_back();
-    }
-  } catch (const Error&) {
-    clFinish(queue());
-    throw;
-  }
-  const cl_int status = clFinish(queue());
-  if (succeeded) check(status, "clFinish");
+void Gpu::finish() {
+  mirror_.download();
+  mirror_.clear();
+}
+
+void Gpu::abandon() {
+  clFinish(queue_.get());
+  mirror_.clear();
+}
+
+cl_command_queue Gpu::queue() {
+  mirror_.upload();
+  return queue_.get();
 }
 
 }  // namespace plumb::gpu

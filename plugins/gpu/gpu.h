@@ -22,10 +22,13 @@ class Gpu : public sdk::Backend {
                                       std::size_t guard_bytes) override;
   Tensor read(const sdk::Value& value) override;
   void copy(const sdk::Value& from, const sdk::Value& to) override;
-  void finish(bool succeeded) override;
+  void finish() override;
+  void abandon() override;
 
   cl_kernel kernel(const KernelSource& source) { return kernels_.get(source); }
-  [[nodiscard]] cl_command_queue queue() const { return queue_.get(); }
+
+  // With the uploads queued that a command may need, so resolve its buffers first.
+  cl_command_queue queue();
 
  private:
   FoundDevice device_;
@@ -33,8 +36,8 @@ class Gpu : public sdk::Backend {
   Context context_;
   Queue queue_;
   KernelCache kernels_;
-  BlockPool pool_;
-  std::vector<std::shared_ptr<DeviceBuffer>> attached_;  // In this run.
+  BufferPool pool_;
+  Mirror mirror_;
 };
 
 inline cl_mem memory_of(const sdk::Value& value) {

@@ -64,7 +64,8 @@ cl_kernel KernelCache::get(const KernelSource& source) {
       folder_.clear();
     }
   }
-  auto kernel = create<Kernel>("clCreateKernel", clCreateKernel, program.get(), source.entry.c_str());
+  auto kernel =
+      create<Kernel>("clCreateKernel", clCreateKernel, program.get(), source.entry.c_str());
   return (kernels_[source] = std::move(kernel)).get();
 }
 
@@ -86,9 +87,10 @@ Program KernelCache::load(const fs::path& file) const {
 
 Program KernelCache::build(const std::string& code, const std::string& options) const {
   const char* start = code.c_str();
-  auto program = create<Program>("clCreateProgramWithSource", clCreateProgramWithSource, context_, 1,
-                                 &start, nullptr);
-  if (clBuildProgram(program.get(), 1, &device_.id, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
+  auto program = create<Program>("clCreateProgramWithSource", clCreateProgramWithSource, context_,
+                                 1, &start, nullptr);
+  if (clBuildProgram(program.get(), 1, &device_.id, options.c_str(), nullptr, nullptr) !=
+      CL_SUCCESS) {
     fail("a kernel does not build with {}: {}", options,
          info_text(clGetProgramBuildInfo, program.get(), device_.id, CL_PROGRAM_BUILD_LOG));
   }

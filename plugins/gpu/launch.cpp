@@ -1,7 +1,7 @@
 #include "plugins/gpu/launch.h"
 
-#include <utility>
 #include <bit>
+#include <utility>
 
 namespace plumb::gpu {
 namespace {
@@ -75,9 +75,10 @@ Broadcast pack(const sdk::Broadcast& broadcast) {
 std::string define_type(ElementType type) { return text("-DT={}", name_of(type)); }
 
 void Argument::set(cl_kernel kernel, cl_uint index) const {
-  const auto bytes = kind_ == Kind::bytes    ? bytes_
-                     : kind_ == Kind::number ? std::span<const std::byte>(std::as_bytes(std::span(&number_, 1)))
-                                             : std::as_bytes(std::span(&memory_, 1));
+  const auto bytes = kind_ == Kind::bytes ? bytes_
+                     : kind_ == Kind::number
+                         ? std::span<const std::byte>(std::as_bytes(std::span(&number_, 1)))
+                         : std::as_bytes(std::span(&memory_, 1));
   check(clSetKernelArg(kernel, index, bytes.size(), bytes.data()), "clSetKernelArg");
 }
 
@@ -89,8 +90,9 @@ void launch(const Call& call, const KernelSource& source, std::int64_t items,
   for (cl_uint i = 0; i < arguments.size(); ++i) arguments[i].set(kernel, i);
   const std::size_t local = source.group_size;
   const std::size_t global = divide_up(items, source.group_size) * local;
-  check(clEnqueueNDRangeKernel(gpu.queue(), kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr),
-        "clEnqueueNDRangeKernel");
+  check(
+      clEnqueueNDRangeKernel(gpu.queue(), kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr),
+      "clEnqueueNDRangeKernel");
   call.run.name_kernel(name.empty() ? source.entry : name);
 }
 

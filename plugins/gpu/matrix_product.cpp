@@ -24,7 +24,8 @@ void matrix_product(Call& call) {
   launch_tiled(call, "matrix_product",
                {.files = {"common/broadcast.cl", "matrix/matrix_product.cl"}, .defines = defines},
                {to_int(product.rows), to_int(product.inner), to_int(product.columns)},
-               element_count(product.batch.shape), {parameters, product.a, product.b, product.c, y});
+               element_count(product.batch.shape),
+               {parameters, product.a, product.b, product.c, y});
 }
 
 }  // namespace plumb::gpu

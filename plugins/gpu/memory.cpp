@@ -6,14 +6,11 @@
 namespace plumb::gpu {
 namespace {
 
-using Role = sdk::Backend::Role;
-
-constexpr std::size_t least_margin = 1024;
 constexpr std::size_t most_idle_bytes = std::size_t{256} << 20;
 
-// Powers of two while blocks are small, and then steps of an eighth.
+// Powers of two while buffers are small, and then steps of an eighth.
 std::size_t size_class(std::size_t bytes) {
-  const std::size_t power = std::bit_ceil(std::max<std::size_t>(bytes, 16384));
+  const std::size_t power = std::bit_ceil(std::max<std::size_t>(bytes, 4096));
   if (power <= 1 << 20) return power;
   const std::size_t step = power / 16;
   return (bytes + step - 1) / step * step;
@@ -21,73 +18,51 @@ std::size_t size_class(std::size_t bytes) {
 
 }  // namespace
 
-BlockPool::BlockPool(cl_context context, cl_device_id device)
-    : context_(context),
-      margin_(std::max<std::size_t>(
-          least_margin, device_info<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8)) {}
-
-Block BlockPool::take(std::size_t bytes) {
-  const std::size_t capacity = size_class(bytes + margin_);
-  if (std::vector<Block>& idle = idle_[capacity]; !idle.empty()) {
-    Block block = std::move(idle.back());
-    idle.pop_back();
-    idle_bytes_ -= capacity;
-    return block;
-  }
-  auto whole = create<Memory>("clCreateBuffer", clCreateBuffer, context_, CL_MEM_READ_WRITE,
-                              margin_ + capacity, nullptr);
-  const cl_buffer_region region{margin_, capacity};
-  auto inner = create<Memory>("clCreateSubBuffer", clCreateSubBuffer, whole.get(), 0,
-                              CL_BUFFER_CREATE_TYPE_REGION, &region);
-  return {std::move(whole), std::move(inner), capacity};
+Memory BufferPool::take(std::size_t bytes) {
+  const std::size_t capacity = size_class(bytes);
+  std::vector<Memory>& idle = idle_[capacity];
+  if (idle.empty()) return create_buffer(context_, capacity);
+  Memory memory = std::move(idle.back());
+  idle.pop_back();
+  idle_bytes_ -= capacity;
+  return memory;
 }
 
-void BlockPool::give_back(Block block) {
+void BufferPool::give_back(Memory memory, std::size_t bytes) {
   if (idle_bytes_ > most_idle_bytes) {
     idle_.clear();
     idle_bytes_ = 0;
   }
-  idle_bytes_ += block.capacity;
-  idle_[block.capacity].push_back(std::move(block));
+  idle_bytes_ += size_class(bytes);
+  idle_[size_class(bytes)].push_back(std::move(memory));
 }
 
-DeviceBuffer::DeviceBuffer(BlockPool& pool, cl_command_queue queue, std::size_t bytes)
-    : pool_(pool), queue_(queue), bytes_(bytes) {}
-
-DeviceBuffer::DeviceBuffer(BlockPool& pool, cl_command_queue queue, const Tensor& host, Role role,
-                           std::size_t guard_bytes)
-    : pool_(pool),
-      queue_(queue),
-      bytes_(host.bytes().size()),
-      host_(host),
-      role_(role),
-      guard_bytes_(std::min(guard_bytes, pool.margin())) {}
-
-DeviceBuffer::~DeviceBuffer() {
-  if (block_.whole) pool_.give_back(std::move(block_));
+PooledBuffer::~PooledBuffer() {
+  if (memory_) pool_.give_back(std::move(memory_), bytes_);
 }
 
-cl_mem DeviceBuffer::memory() {
-  if (block_.whole) return block_.inner.get();
-  Block block = pool_.take(bytes_);
-  if (guard_bytes_ > 0 || (role_ != Role::output && bytes_ > 0)) {
-    check(clEnqueueWriteBuffer(queue_, block.whole.get(), CL_FALSE, pool_.margin() - guard_bytes_,
-                               bytes_ + 2 * guard_bytes_, host_.data() - guard_bytes_, 0, nullptr,
-                               nullptr),
+cl_mem PooledBuffer::memory() {
+  if (!memory_) memory_ = pool_.take(bytes_);
+  return memory_.get();
+}
+
+cl_mem ConstantBuffer::memory() {
+  cl_mem memory = PooledBuffer::memory();
+  if (!uploaded_ && host_.size() > 0) {
+    check(clEnqueueWriteBuffer(queue_, memory, CL_FALSE, 0, host_.bytes().size(), host_.data(), 0,
+                               nullptr, nullptr),
           "clEnqueueWriteBuffer");
+    uploaded_ = true;
   }
-  block_ = std::move(block);
-  return block_.inner.get();
+  return memory;
 }
 
-std::byte* DeviceBuffer::known_data() const { return role_ == Role::output ? nullptr : host_.data(); }
-
-void DeviceBuffer::write_back() const {
-  if (!block_.whole || (guard_bytes_ == 0 && (role_ != Role::output || bytes_ == 0))) return;
-  check(clEnqueueReadBuffer(queue_, block_.whole.get(), CL_FALSE, pool_.margin() - guard_bytes_,
-                            bytes_ + 2 * guard_bytes_, host_.data() - guard_bytes_, 0, nullptr,
-                            nullptr),
-        "clEnqueueReadBuffer");
+cl_mem MirroredBuffer::memory() {
+  if (memory_ == nullptr) {
+    const bool guarded = guard_bytes_ > 0;
+    memory_ = mirror_.place({host_.bytes(), guard_bytes_, guarded || !output_, guarded || output_});
+  }
+  return memory_;
 }
 
 }  // namespace plumb::gpu

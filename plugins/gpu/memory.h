@@ -3,64 +3,80 @@
 #include <map>
 #include <vector>
 
-#include "plugins/gpu/opencl.h"
+#include "plugins/gpu/mirror.h"
 #include "plugins/sdk/backend.h"
 
 namespace plumb::gpu {
 
-// Device memory with room for a guard zone on each side. Kernels get the sub-buffer.
-struct Block {
-  Memory whole;
-  Memory inner;
-  std::size_t capacity = 0;  // Of `inner`.
-};
-
-// Creating a buffer costs more than a small kernel, so blocks are reused.
-class BlockPool {
+// Creating a buffer costs more than a small kernel does, so they are reused.
+class BufferPool {
  public:
-  BlockPool(cl_context context, cl_device_id device);
+  explicit BufferPool(cl_context context) : context_(context) {}
 
-  // How far into `whole` the sub-buffer starts.
-  [[nodiscard]] std::size_t margin() const { return margin_; }
-
-  // For this many bytes and a margin after them.
-  Block take(std::size_t bytes);
-  void give_back(Block block);
+  Memory take(std::size_t bytes);
+  void give_back(Memory memory, std::size_t bytes);
 
  private:
   cl_context context_;
-  std::size_t margin_;
   std::size_t idle_bytes_ = 0;
-  std::map<std::size_t, std::vector<Block>> idle_;
+  std::map<std::size_t, std::vector<Memory>> idle_;
 };
 
-// Where it stands for host memory, that is copied to the device on first use, guard zones and
-// poison included, so that the host can judge what the kernels did to all of it.
+// Nothing is allocated or copied until a command needs it: some operands only the host reads.
 class DeviceBuffer : public sdk::Buffer {
  public:
-  DeviceBuffer(BlockPool& pool, cl_command_queue queue, std::size_t bytes);
-  DeviceBuffer(BlockPool& pool, cl_command_queue queue, const Tensor& host, sdk::Backend::Role role,
-               std::size_t guard_bytes);
-  DeviceBuffer(const DeviceBuffer&) = delete;
-  DeviceBuffer& operator=(const DeviceBuffer&) = delete;
-  ~DeviceBuffer() override;
-
-  cl_mem memory();
+  virtual cl_mem memory() = 0;
 
   // Null unless the host holds the data already.
-  [[nodiscard]] std::byte* known_data() const;
+  [[nodiscard]] virtual std::byte* known_data() const { return nullptr; }
+};
 
-  // Queues the copy to the host.
-  void write_back() const;
+// A value that stays on the device.
+class PooledBuffer : public DeviceBuffer {
+ public:
+  PooledBuffer(BufferPool& pool, std::size_t bytes) : pool_(pool), bytes_(bytes) {}
+  PooledBuffer(const PooledBuffer&) = delete;
+  PooledBuffer& operator=(const PooledBuffer&) = delete;
+  ~PooledBuffer() override;
+
+  cl_mem memory() override;
 
  private:
-  BlockPool& pool_;
-  cl_command_queue queue_;
+  BufferPool& pool_;
   std::size_t bytes_;
+  Memory memory_;
+};
+
+class ConstantBuffer : public PooledBuffer {
+ public:
+  ConstantBuffer(BufferPool& pool, cl_command_queue queue, const Tensor& host)
+      : PooledBuffer(pool, host.bytes().size()), queue_(queue), host_(host) {}
+
+  cl_mem memory() override;
+  [[nodiscard]] std::byte* known_data() const override { return host_.data(); }
+
+ private:
+  cl_command_queue queue_;
   Tensor host_;
-  sdk::Backend::Role role_ = sdk::Backend::Role::output;
-  std::size_t guard_bytes_ = 0;
-  Block block_;
+  bool uploaded_ = false;
+};
+
+// An input or output of one run. With guards, all of it goes to the device and back, poison
+// included, so that the host can judge what the kernels did to it.
+class MirroredBuffer : public DeviceBuffer {
+ public:
+  MirroredBuffer(Mirror& mirror, Tensor host, bool output, std::size_t guard_bytes)
+      : mirror_(mirror), host_(std::move(host)), output_(output), guard_bytes_(guard_bytes) {}
+
+  cl_mem memory() override;
+  [[nodiscard]] std::byte* known_data() const override { return output_ ? nullptr : host_.data(); }
+
+ private:
+  Mirror& mirror_;
+  Tensor host_;
+  bool output_;
+  std::size_t guard_bytes_;
+  cl_mem memory_ = nullptr;
 };
 
 }  // namespace plumb::gpu

@@ -41,6 +41,11 @@ Owned create(std::string_view call, Function function, Arguments... arguments) {
   return handle;
 }
 
+inline Memory create_buffer(cl_context context, std::size_t bytes,
+                            cl_mem_flags flags = CL_MEM_READ_WRITE) {
+  return create<Memory>("clCreateBuffer", clCreateBuffer, context, flags, bytes, nullptr);
+}
+
 // For the clGet...Info functions.
 template <class Function, class... Arguments>
 std::string info_text(Function function, Arguments... arguments) {

@@ -19,7 +19,8 @@ void add(Call& call) {
 
 void relu(Call& call) {
   const Value& x = call.input(0);
-  launch(call, arithmetic("relu", x.type), x.size(), {x.size(), x, call.output(0, x.type, x.shape)});
+  launch(call, arithmetic("relu", x.type), x.size(),
+         {x.size(), x, call.output(0, x.type, x.shape)});
 }
 
 void cast(Call& call) {

@@ -31,8 +31,8 @@ void top_k(Call& call) {
     std::swap(entries, merged);
   }
   launch(call, source("top_k_gather"), values.size(),
-         {values.size(), top.length, top.inner, top.count, info(x.type).bits / 8, entries, x, values,
-          indices});
+         {values.size(), top.length, top.inner, top.count, info(x.type).bits / 8, entries, x,
+          values, indices});
 }
 
 void non_zero(Call& call) {

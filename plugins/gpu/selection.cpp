@@ -1,7 +1,7 @@
 #include "plugins/gpu/selection.h"
 
-#include <functional>
 #include <fnmatch.h>
+#include <functional>
 
 #include <algorithm>
 #include <array>
@@ -21,9 +21,12 @@ struct NodePattern {
 };
 
 constexpr std::array node_patterns{
-    NodePattern{"", "nvidia[0-9]*", nvidia}, NodePattern{"dri", "renderD*", 0},
-    NodePattern{"", "kfd", 0},               NodePattern{"", "dxg", 0},
-    NodePattern{"", "mali*", 0},             NodePattern{"", "kgsl-*", 0},
+    NodePattern{"", "nvidia[0-9]*", nvidia},
+    NodePattern{"dri", "renderD*", 0},
+    NodePattern{"", "kfd", 0},
+    NodePattern{"", "dxg", 0},
+    NodePattern{"", "mali*", 0},
+    NodePattern{"", "kgsl-*", 0},
 };
 
 template <class Predicate>

@@ -68,9 +68,9 @@ struct TensorList {
   explicit TensorList(std::span<const Tensor> source) {
     tensors.reserve(source.size());
     for (const Tensor& tensor : source) {
-      pointers.push_back(&tensors.emplace_back(
-          sizeof(plumb_tensor), static_cast<std::int32_t>(tensor.type()), tensor.shape().size(),
-          tensor.shape().data(), tensor.data()));
+      pointers.push_back(
+          &tensors.emplace_back(sizeof(plumb_tensor), static_cast<std::int32_t>(tensor.type()),
+                                tensor.shape().size(), tensor.shape().data(), tensor.data()));
     }
   }
 };

@@ -68,14 +68,18 @@ class Backend : public Device {
   virtual std::shared_ptr<Buffer> allocate(ElementType type, const Shape& shape) = 0;
 
   // A buffer that stands for host memory, which has guard zones of this size around it.
-  virtual std::shared_ptr<Buffer> attach(const Tensor& host, Role role, std::size_t guard_bytes) = 0;
+  virtual std::shared_ptr<Buffer> attach(const Tensor& host, Role role,
+                                         std::size_t guard_bytes) = 0;
 
   virtual Tensor read(const Value& value) = 0;
   virtual void copy(const Value& from, const Value& to) = 0;
 
-  // Around each run. If it failed, finish() need only make the host's memory safe to free.
+  // Around each run.
   virtual void start() {}
-  virtual void finish(bool /*succeeded*/) {}
+  virtual void finish() {}
+
+  // After anything threw: stop using the host's memory.
+  virtual void abandon() {}
 
   // Held for the whole of each run.
   std::mutex mutex;

@@ -10,7 +10,8 @@ namespace plumb::sdk {
 void OpenOptions::allow_only(const std::vector<std::string>& keys) const {
   for (const auto& [key, value] : properties) {
     if (std::ranges::contains(keys, key)) continue;
-    fail("unknown property '{}'; this device has {}", key, keys.empty() ? "none" : join(keys, ", "));
+    fail("unknown property '{}'; this device has {}", key,
+         keys.empty() ? "none" : join(keys, ", "));
   }
 }
 
@@ -26,8 +27,8 @@ void OpenOptions::expect_instances(std::size_t count) const {
 }
 
 Tensor Run::output(std::size_t index, ElementType type, const Shape& shape) const {
-  void* data =
-      reply.output(reply.context, index, static_cast<std::int32_t>(type), shape.size(), shape.data());
+  void* data = reply.output(reply.context, index, static_cast<std::int32_t>(type), shape.size(),
+                            shape.data());
   if (data == nullptr) fail("the host refused output {}", index);
   return Tensor::view(type, shape, data);
 }

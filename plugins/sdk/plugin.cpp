@@ -47,7 +47,8 @@ std::string decline_reason(const Device& device, const Node& node, const ValueIn
     ValueInfos visible = values;
     add_values(*graph, visible);
     for (const Node& inner : graph->nodes) {
-      if (std::string reason = decline_reason(device, inner, visible); !reason.empty()) return reason;
+      if (std::string reason = decline_reason(device, inner, visible); !reason.empty())
+        return reason;
     }
   }
   return {};

@@ -125,7 +125,9 @@ void Program::execute(const Run& run) {
 
   // Whatever no kernel wrote to the host's memory is copied there.
   for (std::size_t i = 0; i < main_.results.size(); ++i) {
-    const auto writes = [&](const Step& step) { return std::ranges::contains(step.graph_outputs, i); };
+    const auto writes = [&](const Step& step) {
+      return std::ranges::contains(step.graph_outputs, i);
+    };
     if (std::ranges::any_of(main_.steps, writes)) continue;
     const Value& result = slots[main_.results[i]];
     backend_.copy(result, {result.type, result.shape,
@@ -139,11 +141,11 @@ void Program::run(const Run& run) {
   backend_.start();
   try {
     execute(run);
+    backend_.finish();
   } catch (...) {
-    backend_.finish(false);
+    backend_.abandon();
     throw;
   }
-  backend_.finish(true);
 }
 
 }  // namespace plumb::sdk

@@ -1,7 +1,7 @@
 #include "plugins/sdk/shapes.h"
 
-#include <utility>
 #include <algorithm>
+#include <utility>
 
 #include "models/error.h"
 

@@ -1,7 +1,7 @@
-#include <functional>
-#include <utility>
 #include <array>
+#include <functional>
 #include <map>
+#include <utility>
 
 #include "reference/accumulation.h"
 #include "reference/convolve.h"
@@ -114,7 +114,8 @@ Outputs qlinear_conv(const Call& call) {
   const auto quantize = [&](double real) {
     const bool shift_first = real - std::floor(real) == 0.5 && std::fmod(zero_point, 2) != 0 &&
                              call.follows(zero_point_before_rounding);
-    const double rounded = shift_first ? std::rint(real + zero_point) : std::rint(real) + zero_point;
+    const double rounded =
+        shift_first ? std::rint(real + zero_point) : std::rint(real) + zero_point;
     return static_cast<std::int64_t>(std::fmin(std::fmax(rounded, lowest), highest));
   };
 

@@ -77,8 +77,8 @@ Value integer_product(const Call& call, const Value& a, const Value& b, const Va
 
   for (std::size_t i = 0; i < y.size(); ++i) {
     const std::int64_t addend = c == nullptr ? 0 : c->integers[i];
-    const WideInteger sum = static_cast<WideInteger>(alpha) * y.integers[i] +
-                            static_cast<WideInteger>(beta) * addend;
+    const WideInteger sum =
+        static_cast<WideInteger>(alpha) * y.integers[i] + static_cast<WideInteger>(beta) * addend;
     y.integers[i] = wrap_to(y.type, static_cast<std::int64_t>(sum));
     // Wrapping moves a result by the type's whole range, far more than the estimate can err.
     const double expected =

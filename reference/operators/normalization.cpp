@@ -38,8 +38,8 @@ void softmax_line(const Call& call, const Value& x, const Lines& lines, std::int
   for (std::int64_t i = first; i < end; i += lines.step) {
     y.reals[i] /= sum;
     // Implementations disagree on a line whose peak is infinite or NaN.
-    y.widen_bound(i, std::isfinite(peak) ? y.reals[i] * (exp_error(i) + shared_error) + floor
-                                         : infinity);
+    y.widen_bound(
+        i, std::isfinite(peak) ? y.reals[i] * (exp_error(i) + shared_error) + floor : infinity);
   }
 }
 

@@ -1,7 +1,7 @@
-#include <utility>
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "reference/indexing.h"
 #include "reference/operator.h"

@@ -40,9 +40,14 @@ void add_selection_options(CLI::App& app, Arguments& arguments, RawOptions& raw)
   list("--filter", selection.filters,
        "Families, operators, case ids or globs over ids. Commas join, and a leading - excludes");
   list("--type", selection.types, "Only these element types, such as f32,f16")->delimiter(',');
-  list("--suite", selection.suites, "Only these suites")->delimiter(',')->transform(one_of(suite_names));
-  app.add_option("--level", raw.level, "How many cases")->transform(one_of(level_names))->capture_default_str();
-  app.add_option("--cases", selection.cases, "A folder of ONNX test cases, in place of generated ones")
+  list("--suite", selection.suites, "Only these suites")
+      ->delimiter(',')
+      ->transform(one_of(suite_names));
+  app.add_option("--level", raw.level, "How many cases")
+      ->transform(one_of(level_names))
+      ->capture_default_str();
+  app.add_option("--cases", selection.cases,
+                 "A folder of ONNX test cases, in place of generated ones")
       ->check(not_empty());
   // The limit keeps the seed exact for every reader of JSON.
   app.add_option("--seed", arguments.run.seed, "Changes the data, not the cases")
@@ -54,15 +59,19 @@ void add_selection_options(CLI::App& app, Arguments& arguments, RawOptions& raw)
 void add_run_options(CLI::App& app, Arguments& arguments, RawOptions& raw) {
   RunOptions& run = arguments.run;
   app.add_option("--device", run.device.name, "REFERENCE, CPU, GPU, GPU.1, or a plugin's name");
-  app.add_option("--config", raw.config, "A property of the device, as KEY=VALUE")->allow_extra_args(false);
-  app.add_option("--plugin", run.device.plugins, "A device library to load")->allow_extra_args(false);
+  app.add_option("--config", raw.config, "A property of the device, as KEY=VALUE")
+      ->allow_extra_args(false);
+  app.add_option("--plugin", run.device.plugins, "A device library to load")
+      ->allow_extra_args(false);
   app.add_option("--profile", raw.profile,
                  "What the device may do: default, tf32, f16-accumulate, winograd or fast-math");
-  app.add_option("--jobs", run.jobs, "Cases at a time; by default one for each core")->check(CLI::Range(1, 1024));
+  app.add_option("--jobs", run.jobs, "Cases at a time; by default one for each core")
+      ->check(CLI::Range(1, 1024));
   app.add_option("--timeout", raw.timeout, "Seconds that the device may take for one case")
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
-  app.add_option("--report", arguments.report, "The JSON report; by default a new file in plumbline-reports/")
+  app.add_option("--report", arguments.report,
+                 "The JSON report; by default a new file in plumbline-reports/")
       ->check(not_empty());
 }
 
@@ -103,7 +112,9 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   const CLI::App* devices = app.add_subcommand("devices", "List the devices and their hardware");
   CLI::App* exporter =
       app.add_subcommand("export", "Write the selected cases in ONNX's test-folder layout");
-  exporter->add_option("--to", arguments.export_folder, "The folder")->required()->check(not_empty());
+  exporter->add_option("--to", arguments.export_folder, "The folder")
+      ->required()
+      ->check(not_empty());
   app.footer(examples);
   try {
     app.parse(argc, argv);
@@ -131,7 +142,8 @@ std::string replay_command(const Arguments& arguments, const std::string& id) {
   };
   for (const std::string& plugin : run.device.plugins) option("plugin", plugin);
   option("device", upper_case(run.device.name));
-  for (const auto& [key, value] : run.device.properties) option("config", text("{}={}", key, value));
+  for (const auto& [key, value] : run.device.properties)
+    option("config", text("{}={}", key, value));
   if (run.profile != usual.profile) option("profile", run.profile->name);
   if (run.jobs != usual.jobs) option("jobs", std::to_string(run.jobs));
   if (run.timeout != usual.timeout) option("timeout", text("{}", run.timeout.count()));

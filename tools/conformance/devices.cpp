@@ -13,8 +13,9 @@ int print_device(const RunOptions& options, const std::string& name, bool config
   int instances = 1;
   std::string description;
   try {
-    const Worker worker({name, options.device.plugins, configured ? options.device.properties : Properties{}},
-                        options.timeout);
+    const Worker worker(
+        {name, options.device.plugins, configured ? options.device.properties : Properties{}},
+        options.timeout);
     DeviceRecord record = device_record(name, worker.description());
     description = describe(record);
     const std::string& count = record.properties["instances"];
@@ -35,7 +36,8 @@ void list_devices(const Arguments& arguments) {
   if (!one_device && !settings.properties.empty()) fail("--config needs a --device to apply to");
   Core core;
   for (const std::string& plugin : settings.plugins) core.add_plugin(plugin);
-  for (const std::string& name : one_device ? std::vector{upper_case(settings.name)} : core.available_devices()) {
+  for (const std::string& name :
+       one_device ? std::vector{upper_case(settings.name)} : core.available_devices()) {
     const int instances = print_device(arguments.run, name, one_device);
     for (int i = 1; i < instances && !name.contains('.'); ++i) {
       print_device(arguments.run, text("{}.{}", name, i), one_device);

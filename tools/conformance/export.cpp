@@ -6,15 +6,17 @@
 namespace plumb {
 
 void export_cases(const Arguments& arguments) {
-  if (!arguments.selection.cases.empty()) fail("export writes generated cases, not those of --cases");
+  if (!arguments.selection.cases.empty())
+    fail("export writes generated cases, not those of --cases");
   const std::vector<CaseRef> cases = arguments.selection.resolve();
   for (const CaseRef& ref : cases) {
     Case test = ref.load(arguments.run.seed);
     const auto truth = test.evaluate(*arguments.run.profile);
     test.declare_outputs(truth);
     // An id is too long for a file name; data.json holds it.
-    write_case_folder(arguments.export_folder / text("test_{}_{:016x}", ref.op, stable_hash(ref.id)),
-                      ref.id, test, truth);
+    write_case_folder(
+        arguments.export_folder / text("test_{}_{:016x}", ref.op, stable_hash(ref.id)), ref.id,
+        test, truth);
   }
   std::cout << text("Wrote {} cases to {}\n", cases.size(), arguments.export_folder.string());
 }

@@ -5,7 +5,9 @@
 
 namespace plumb {
 
-void complain(std::string_view message) { std::cerr << "conformance: " << one_line(message) << '\n'; }
+void complain(std::string_view message) {
+  std::cerr << "conformance: " << one_line(message) << '\n';
+}
 
 namespace {
 

@@ -15,7 +15,8 @@ namespace {
 std::string utc(std::time_t time, const char* format) {
   std::tm parts{};
   std::array<char, 32> buffer{};
-  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), format, gmtime_r(&time, &parts))};
+  return {buffer.data(),
+          std::strftime(buffer.data(), buffer.size(), format, gmtime_r(&time, &parts))};
 }
 
 // A new file for each run, so that none overwrites an earlier result.
@@ -57,7 +58,8 @@ ExitStatus run_cases(const Arguments& arguments) {
                 .run = {.version = PLUMB_VERSION,
                         .started = utc(started, "%FT%TZ"),
                         .seed = options.seed,
-                        .level = std::string(level_names[static_cast<std::size_t>(arguments.selection.level)]),
+                        .level = std::string(
+                            level_names[static_cast<std::size_t>(arguments.selection.level)]),
                         .profile = std::string(options.profile->name),
                         .config = options.device.properties}};
   std::cout << text("{}: {}\n{} cases, level {}, profile {}, seed {}\n", report.device.name,
