@@ -27,8 +27,9 @@ std::vector<std::string> names_of(const std::string& op) {
 
 void expect_known(const std::string& name, std::span<const std::string> other_names) {
   std::vector<std::string> known(other_names.begin(), other_names.end());
-  for (const Generator& generator : generators())
+  for (const Generator& generator : generators()) {
     known.append_range(names_of(std::string(generator.op)));
+  }
   if (std::ranges::none_of(known, std::bind_front(same_name, name))) {
     fail("no family, operator or case is called '{}'{}", name, suggestion(name, known));
   }

@@ -15,8 +15,9 @@ namespace {
 class TypeFilter {
  public:
   explicit TypeFilter(std::span<const std::string> names) {
-    for (const std::string& name : names)
+    for (const std::string& name : names) {
       types_.push_back(type_from_name(lower_case(one_line(name))));
+    }
   }
 
   [[nodiscard]] bool selects(ElementType type) const {
@@ -39,9 +40,8 @@ class TypeFilter {
 // An id that a user wrote or edited must be refused here, not blamed on a device later.
 void expect_valid(const CaseSpec& spec) try {
   Case test = build_case(spec, 0);
-  // Types first: the reference takes for granted that they suit the operator.
-  check_types(test.model);
   test.declare_outputs(test.evaluate(reference::profiles().front()));
+  check_structure(test.model);
 } catch (const Error& error) {
   fail("'{}' is not a valid case: {}", spec.id(), error.what());
 }

@@ -54,20 +54,6 @@ void type_repeated_outputs(onnx::GraphProto& graph) {
   }
 }
 
-void forget_shapes(onnx::GraphProto& graph) {
-  for (auto* values : {graph.mutable_input(), graph.mutable_output(), graph.mutable_value_info()}) {
-    for (auto& value : *values) {
-      if (value.type().has_tensor_type())
-        value.mutable_type()->mutable_tensor_type()->clear_shape();
-    }
-  }
-  for (auto& node : *graph.mutable_node()) {
-    for (auto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_g()) forget_shapes(*attribute.mutable_g());
-    }
-  }
-}
-
 }  // namespace
 
 Model read_model(const fs::path& path) {
@@ -77,9 +63,7 @@ Model read_model(const fs::path& path) {
     if (proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(proto, true);
     // Not strictly: libonnx's shapes for old pooling versions contradict valid models.
     infer(proto, false);
-    Model model = reader_beside(path).model(proto);
-    check_types(model);
-    return model;
+    return reader_beside(path).model(proto);
   });
 }
 
@@ -121,22 +105,11 @@ Model checked(const Model& model) {
   return ProtoReader{.weights = weights}.model(proto);
 }
 
-void check_types(const Model& model) {
+void check_structure(const Model& model) try {
   std::vector<Tensor> weights;
-  onnx::ModelProto proto = to_proto(model, &weights);
-  // libonnx skips the types of a node whose shapes it objects to.
-  forget_shapes(*proto.mutable_graph());
-  try {
-    infer(proto, false);
-    for (int i = 0; i < proto.graph().node_size(); ++i) {
-      const onnx::NodeProto& node = proto.graph().node(i);
-      const auto* schema = onnx::OpSchemaRegistry::Schema(
-          node.op_type(), model.graph.nodes[i].version(), node.domain());
-      if (schema != nullptr) schema->Verify(node);
-    }
-  } catch (const std::exception& error) {
-    fail("{}", one_line(error.what()));
-  }
+  onnx::checker::check_model(to_proto(model, &weights));
+} catch (const onnx::checker::ValidationError& error) {
+  fail("{}", one_line(error.what()));
 }
 
 EncodedModel encode_model(const Model& model) {

@@ -25,9 +25,8 @@ void write_tensor(const Tensor& tensor, const std::string& name, const std::file
 // infers a shape other than one that it declares.
 Model checked(const Model& model);
 
-// Throws unless each node of the main graph has the inputs and attributes that its schema asks
-// for, of types that it allows. Shapes are not looked at.
-void check_types(const Model& model);
+// Only libonnx's checker: each node has the inputs, outputs and attributes of its schema.
+void check_structure(const Model& model);
 
 // A model as it crosses to a device: ONNX bytes, with the large initializers kept beside them.
 // The bytes refer to weights[i] as external data at the location "#i".

@@ -39,7 +39,6 @@ TEST(Builder, RefusesInvalidGraphs) {
               fails_with("no operator DeformConv in opset 13"));
   graph.output(graph.node("Add", {graph.input("a", f32, {2}), graph.input("b", i32, {2})}));
   EXPECT_THAT([&] { return graph.model(); }, fails_with("not valid ONNX"));
-  EXPECT_THAT([&] { check_types(graph.unchecked_model()); }, fails_with("int32"));
 }
 
 TEST(OnnxIo, FileRoundTrip) {

@@ -157,8 +157,9 @@ Graph ProtoReader::graph(const onnx::GraphProto& proto) const {
     if (!initialized.contains(input.name())) graph.inputs.push_back(read_value_info(input));
   }
   for (const auto& output : proto.output()) graph.outputs.push_back(read_value_info(output));
-  for (const auto& value : proto.value_info())
+  for (const auto& value : proto.value_info()) {
     graph.intermediates.push_back(read_value_info(value));
+  }
   for (const auto& source : proto.node()) {
     Node node{.op = source.op_type(),
               .domain = canonical_domain(source.domain()),

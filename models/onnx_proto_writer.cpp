@@ -100,8 +100,9 @@ void write_graph(const Graph& graph, onnx::GraphProto& proto, std::vector<Tensor
   proto.set_name(graph.name);
   for (const ValueInfo& input : graph.inputs) write_value_info(input, *proto.add_input());
   for (const ValueInfo& output : graph.outputs) write_value_info(output, *proto.add_output());
-  for (const ValueInfo& value : graph.intermediates)
+  for (const ValueInfo& value : graph.intermediates) {
     write_value_info(value, *proto.add_value_info());
+  }
   for (const Initializer& initializer : graph.initializers) {
     *proto.add_initializer() = write_initializer(initializer, weights);
   }

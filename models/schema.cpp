@@ -40,7 +40,7 @@ Schema summarize(const onnx::OpSchema& source) {
                 .required_inputs = source.min_input(),
                 .required_outputs = source.min_output()};
   for (const auto& input : source.inputs()) {
-    schema.inputs.push_back({input.GetName(), tensor_types(input.GetTypes())});
+    schema.inputs.push_back({input.GetName(), tensor_types(input.GetTypes()), input.GetTypeStr()});
   }
   for (const auto& [name, attribute] : source.attributes()) {
     schema.attributes.emplace(name, attribute_type(attribute.type));
@@ -55,6 +55,20 @@ Schema summarize(const onnx::OpSchema& source) {
 
 bool Schema::allows(ElementType type, std::size_t input) const {
   return std::ranges::contains(inputs.at(input).types, type);
+}
+
+void Schema::check_types(std::span<const ElementType> types) const {
+  for (std::size_t i = 0; i < std::min(types.size(), inputs.size()); ++i) {
+    if (types[i] == ElementType::undefined) continue;
+    if (!allows(types[i], i)) fail("{} cannot be {}", inputs[i].name, name_of(types[i]));
+    for (std::size_t j = 0; j < i; ++j) {
+      if (types[j] != ElementType::undefined && types[j] != types[i] &&
+          inputs[j].type_variable == inputs[i].type_variable) {
+        fail("{} is {}, but {} is {}", inputs[j].name, name_of(types[j]), inputs[i].name,
+             name_of(types[i]));
+      }
+    }
+  }
 }
 
 const Schema* find_schema(const std::string& op, int opset, const std::string& domain) {

@@ -15,6 +15,7 @@ struct Schema {
   struct Input {
     std::string name;
     std::vector<ElementType> types;
+    std::string type_variable;  // Inputs that share one must have the same type.
   };
 
   int version = 0;
@@ -25,6 +26,19 @@ struct Schema {
   Attributes defaults;
 
   [[nodiscard]] bool allows(ElementType type, std::size_t input = 0) const;
+
+  // Throws unless the operands, null where omitted, have types that suit. A model's declared
+  // types cannot be relied on for this: inference does not check them inside subgraphs.
+  template <class Operand>
+  void check_inputs(const std::vector<const Operand*>& operands) const {
+    std::vector<ElementType> types;
+    types.reserve(operands.size());
+    for (const Operand* operand : operands) {
+      types.push_back(operand == nullptr ? ElementType::undefined : operand->type);
+    }
+    check_types(types);
+  }
+  void check_types(std::span<const ElementType> types) const;
 };
 
 // Null when the opset has no such operator. The schema lives as long as the process.

@@ -56,6 +56,20 @@ Reals sums(const SumOfProducts& sum, const Reals& a, const Reals& b) {
   return y;
 }
 
+// What is lost where subnormal factors are read as zero.
+Reals subnormal_terms(const SumOfProducts& sum) {
+  const auto below = [](const Value& value, double limit) {
+    Reals kept = magnitudes(value);
+    std::ranges::replace_if(kept, [&](double x) { return !(x < limit); }, 0);
+    return kept;
+  };
+  const double limit = flush_limit(sum.a.type);
+  Reals lost = sums(sum, below(sum.a, limit), below(sum.b, infinity));
+  std::ranges::transform(lost, sums(sum, below(sum.a, infinity), below(sum.b, limit)), lost.begin(),
+                         std::plus());
+  return lost;
+}
+
 Reals rounding_bound(const Call& call, const SumOfProducts& sum, const Spread& a, const Spread& b) {
   const ElementType type = sum.a.type;
   const std::int64_t roundings =
@@ -81,17 +95,19 @@ Reals rounding_bound(const Call& call, const SumOfProducts& sum, const Spread& a
     relative *= winograd_growth;
   }
 
-  // Any factor, product or partial sum below the normal range may be flushed to zero.
   const FloatFormat& accumulator = call.profile().accumulator(type);
   const double scale = std::abs(sum.scale);
-  const double reach = std::min(a.largest + b.largest, accumulator.max);
-  const double flushed = flush_limit(type) * static_cast<double>(roundings) * (2 + reach * scale);
-  // An f16 accumulator keeps its subnormals, but rounds them to a fixed grid.
-  const double floor = flushed + accumulator.half_ulp(0) * static_cast<double>(roundings);
+  // Each product or partial sum below the normal range may be flushed to zero. An f16 accumulator
+  // keeps its subnormals, but rounds them to a fixed grid.
+  const double floor = (2 * flush_limit(type) * std::max(scale, 1.0) + accumulator.half_ulp(0)) *
+                       static_cast<double>(roundings);
+  const Reals flushed =
+      std::min(a.grain, b.grain) < flush_limit(type) ? subnormal_terms(sum) : Reals();
 
   for (std::size_t i = 0; i < bound.size(); ++i) {
     double magnitude = scale * bound[i];
-    double error = inherited.empty() ? 0 : scale * inherited[i];
+    double error =
+        scale * ((inherited.empty() ? 0 : inherited[i]) + (flushed.empty() ? 0 : flushed[i]));
     if (sum.addend != nullptr) {
       magnitude += std::abs(sum.addend_scale * sum.addend->reals[i]);
       error += std::abs(sum.addend_scale) * sum.addend->bound_at(i);
@@ -105,30 +121,22 @@ Reals rounding_bound(const Call& call, const SumOfProducts& sum, const Spread& a
   return bound;
 }
 
-// Libraries such as cuDNN store the sum in a 16-bit type and add the bias in a second step.
-void allow_stored_sum(Value& y) {
-  const FloatFormat& format = info(y.type).format;
-  for (std::size_t i = 0; i < y.reals.size(); ++i) {
-    const double x = y.reals[i];
-    const double bound = y.bound_at(i);
-    if (std::abs(x) > format.max) continue;
-    if (bound > 0) y.bound[i] += std::isnan(x) ? 0 : format.half_ulp(std::abs(x) + bound);
-    if (bound == 0) y.widen_bound(i, std::isnan(x) ? 0 : std::abs(format.round(x) - x));
-  }
-}
-
 }  // namespace
 
 Value accumulate(const Call& call, const SumOfProducts& sum) {
   Value y{sum.a.type, sum.shape, sums(sum, sum.a.reals, sum.b.reals)};
   const Spread a = Spread::of(sum.a.reals);
   const Spread b = Spread::of(sum.b.reals);
+  if (sum.convolution && b.largest == infinity) {
+    call.undecidable("a weight that is not finite gives NaN only where the padding is multiplied");
+  }
   if (!sums_exactly(call, sum, a, b)) y.bound = rounding_bound(call, sum, a, b);
   if (sum.scale != 1) {
     for (double& x : y.reals) x *= sum.scale;
   }
   if (sum.addend == nullptr) return y;
-  if (info(y.type).bits == 16) allow_stored_sum(y);
+  // Users of cuDNN store the sum in a 16-bit type, and add the bias in a second step.
+  if (info(y.type).bits == 16) y.allow_storing();
   for (std::size_t i = 0; i < y.reals.size(); ++i) {
     y.reals[i] += sum.addend_scale * sum.addend->reals[i];
   }

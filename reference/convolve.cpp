@@ -78,8 +78,9 @@ void Convolution::convolve_transposed(const Reals& x, const Reals& w, Reals& y) 
   for (std::int64_t c = 0; c < groups * inputs_per_group; ++c) {
     double* column = &transposed[c / inputs_per_group * rows * inputs_per_group];
     column += c % inputs_per_group;
-    for (std::int64_t row = 0; row < rows; ++row)
+    for (std::int64_t row = 0; row < rows; ++row) {
       column[row * inputs_per_group] = w[c * rows + row];
+    }
   }
   // Each input element spreads over its own window of the output.
   const std::int64_t block = windows_per_block(rows);

@@ -75,6 +75,10 @@ Value sample_deformed(const Call& call, const Convolution& convolution) {
     if (operand != nullptr) call.needs_exact(*operand);
   }
   if (!std::isfinite(Spread::of(offset.reals).largest)) fail("an offset is not finite");
+  if (!std::isfinite(Spread::of(x.reals).largest)) {
+    call.undecidable(
+        "an input that is not finite gives NaN only where a weight of 0 is multiplied");
+  }
 
   Value samples = Value::zeros(x.type, {x.shape[0], x.shape[1], taps, count});
   const bool exact = samples_exactly(call, windows, call.profile().accumulator(x.type));
@@ -110,6 +114,8 @@ Value sample_deformed(const Call& call, const Convolution& convolution) {
       }
     }
   }
+  // Kernels that multiply in 16 bits must store the samples so, as torchvision's do.
+  if (info(x.type).bits == 16) samples.allow_storing();
   return samples;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "models/schema.h"
 #include "reference/operator.h"
 
 namespace plumb::reference {
@@ -13,7 +14,15 @@ class Scope {
   Scope(const Options& options, Evaluation& evaluation, const Scope* outer)
       : options_(options), evaluation_(evaluation), outer_(outer) {}
 
-  void define(std::string_view name, Value value) { results_[name] = std::move(value); }
+  void define(std::string_view name, Value value) {
+    // An empty tensor takes no memory, but a loop over its other axes still takes time.
+    Shape others = value.shape;
+    std::erase(others, 0);
+    if (value.size() == 0 && element_count(others) > std::int64_t{1} << 28) {
+      fail("the shape {} is too large", to_string(value.shape));
+    }
+    results_[name] = std::move(value);
+  }
 
   std::vector<Value> run(const Graph& graph) {
     for (const Initializer& constant : graph.initializers) {
@@ -36,17 +45,7 @@ class Scope {
  private:
   // A device may round a value between nodes or keep it wide, so the bound must cover both.
   static Value as_stored(Value value) {
-    const FloatFormat& format = info(value.type).format;
-    for (std::size_t i = 0; i < value.reals.size(); ++i) {
-      const double x = value.reals[i];
-      const double bound = value.bound_at(i);
-      if (std::isfinite(x) && std::abs(x) + bound > format.max) {
-        value.leave_undefined(i);
-      } else if (std::isfinite(x)) {
-        value.widen_bound(
-            i, bound == 0 && format.round(x) == x ? 0 : format.half_ulp(std::abs(x) + bound));
-      }
-    }
+    value.allow_storing();
     if (std::ranges::all_of(value.bound, [](double b) { return b == 0; })) value.bound.clear();
     return value;
   }
@@ -73,6 +72,7 @@ class Scope {
     }
     Outputs outputs;
     try {
+      node.schema->check_inputs(call.inputs);
       outputs = entry->evaluate(call);
     } catch (const Unsupported&) {
       throw;

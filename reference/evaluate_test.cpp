@@ -110,6 +110,36 @@ TEST(Reference, ErrorsPassFromNodeToNode) {
   EXPECT_THAT(evaluate(graph.model().graph, input).undecidable, testing::HasSubstr("NonZero"));
 }
 
+TEST(Reference, ASpecialValueWidensOnlyTheBoundsThatItTouches) {
+  for (const double special : {infinity, not_a_number, -3e38}) {
+    const Value y = value_of("MatMul", {reals({2, 1}, {special, 0.1}), reals({1}, {0.3})});
+    EXPECT_LT(y.bound_at(1), 1e-8) << special;
+  }
+  const Value y = value_of("MatMul", {reals({2, 1}, {1e-40, 1e-30}), reals({1}, {1e30})});
+  EXPECT_GE(y.bound_at(0), y.reals[0]) << "a subnormal factor may be flushed";
+  EXPECT_LT(y.bound_at(1), 1e-6);
+}
+
+TEST(Reference, AnInfiniteWeightMayOrMayNotMeetThePadding) {
+  const std::vector inputs{reals({1, 1, 1}, {1}), reals({1, 1, 2}, {infinity, 1})};
+  EXPECT_NE(run("Conv", inputs, {{"pads", Integers{1, 0}}}).undecidable, "");
+}
+
+TEST(Reference, DeformedSamplesMayBeStoredInTheirType) {
+  // The sample, 1 + 2^-11, is a tie in f16, and the weights cancel all but the rounding.
+  const Value y = value_of(
+      "DeformConv", {reals({1, 1, 3}, {1, 1 + 0x1p-10, 1}, f16), reals({1, 1, 2}, {1, -1}, f16),
+                     reals({1, 2, 2}, {0.5, 0, 1, 0}, f16)});
+  EXPECT_EQ(y.reals[0], 0x1p-11);
+  EXPECT_GE(y.bound_at(0), 0x1p-11);
+}
+
+TEST(Reference, RefusesWrongTypesAndEndlessEmptyTensors) {
+  EXPECT_THAT([] { run("Add", {reals({1}, {1}), integers({1}, {1})}); }, fails_with("i64"));
+  EXPECT_THAT([] { run("Softmax", {integers({1}, {1})}); }, fails_with("i64"));
+  EXPECT_THAT([] { run("Softmax", {reals({1LL << 40, 0}, {})}); }, fails_with("too large"));
+}
+
 TEST(Reference, BadOperandsAreNamed) {
   const Tensor x = reals({1, 2, 1}, {1, 2});
   EXPECT_THAT([&] { run("Conv", {x, reals({1, 1, 1}, {1})}); },

@@ -42,6 +42,20 @@ void Value::widen_bound(std::size_t i, double extra) {
   bound[i] = std::isnan(extra) ? infinity : bound[i] + extra;
 }
 
+void Value::allow_storing() {
+  const FloatFormat format = info(type).format;
+  for (std::size_t i = 0; i < reals.size(); ++i) {
+    const double x = reals[i];
+    const double reach = std::abs(x) + bound_at(i);
+    if (!std::isfinite(x)) continue;
+    if (format.round(reach) == infinity) {
+      leave_undefined(i);
+    } else {
+      widen_bound(i, bound_at(i) == 0 ? std::abs(format.round(x) - x) : format.half_ulp(reach));
+    }
+  }
+}
+
 Value Value::gather(std::span<const std::int64_t> positions, Shape new_shape) const {
   return {type, std::move(new_shape), pick(reals, positions), pick(integers, positions),
           pick(bound, positions)};

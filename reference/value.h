@@ -44,6 +44,9 @@ struct Value {
   void widen_bound(std::size_t i, double extra);
   void leave_undefined(std::size_t i) { widen_bound(i, infinity); }
 
+  // Widens the bounds by what a rounding to `type` on the way could add.
+  void allow_storing();
+
   // Compares two elements as numbers, whatever the type.
   [[nodiscard]] bool less(std::size_t i, std::size_t j) const {
     return is_real(type) ? reals[i] < reals[j]

@@ -21,8 +21,9 @@ CaseResult failure(std::int64_t elements) {
 
 TEST(Console, ShowsTheSmallestFailureAndCountsAll) {
   Report report;
-  for (std::int64_t elements = 30; elements > 10; --elements)
+  for (std::int64_t elements = 30; elements > 10; --elements) {
     report.cases.push_back(failure(elements));
+  }
   report.cases.push_back({.op = "Conv", .status = Status::passed, .bound_used = 0.25});
   std::ostringstream out;
   print_summary(out, report);

@@ -45,8 +45,9 @@ class Random {
 
   template <class Range>
   void shuffle(Range& items) {
-    for (std::int64_t i = std::ssize(items) - 1; i > 0; --i)
+    for (std::int64_t i = std::ssize(items) - 1; i > 0; --i) {
       std::swap(items[i], items[between(0, i)]);
+    }
   }
 
  private:

@@ -109,8 +109,9 @@ std::string CaseSpec::id() const {
     if (operand.constant) id += ":const";
     if (!operand.values.empty()) id += "@" + format_lists(operand.values, "_");
   }
-  for (const auto& [name, value] : attributes)
+  for (const auto& [name, value] : attributes) {
     id += "/" + name + "=" + format_attribute(name, value);
+  }
   if (outputs > 0) id += text("/outputs={}", outputs);
   for (std::size_t i = 0; i < fills.size(); ++i) {
     id += i == 0 ? "/fill=" : "+";

@@ -28,10 +28,24 @@ void add(Cases& cases, const Layer& layer) {
   if (suits(cases, layer.window)) cases.add_exact_and_random(layer.spec(cases.op));
 }
 
+WindowSpec draw_window(const Cases& cases, Random& random, const WindowStyle& style) {
+  WindowSpec window =
+      is_transposed(cases) ? draw_transposed(random, style) : draw_sliding(random, style);
+  if (is_deformable(cases)) window.auto_pad.clear();
+  return window;
+}
+
 // Gives a layer any of the operator's types and optional operands.
 Layer varied(const Cases& cases, Random& random, Layer layer) {
   layer.type = static_cast<int>(random.between(0, convolution_type_count(cases.op) - 1));
   layer.variant = static_cast<int>(random.between(0, convolution_variant_count(cases.op) - 1));
+  return layer;
+}
+
+// Runtimes pack constant weights ahead of time, in code that inputs never reach.
+Layer with_constants(Layer layer) {
+  layer.weights = Given::constant;
+  if (layer.bias != Given::absent) layer.bias = Given::constant;
   return layer;
 }
 
@@ -116,8 +130,7 @@ void attribute_pairs(Cases& cases, std::int64_t rank, int rounds) {
                  indices(convolution_type_count(cases.op)), opsets, std::array{false, true},
                  indices(convolution_variant_count(cases.op)))) {
     const WindowStyle style{rank, kernel, stride, dilation, padding, output_padding};
-    Layer layer{.window = is_transposed(cases) ? draw_transposed(random, style)
-                                               : draw_sliding(random, style),
+    Layer layer{.window = draw_window(cases, random, style),
                 .batch = batch,
                 .bias = bias,
                 .weights = weights,
@@ -125,7 +138,6 @@ void attribute_pairs(Cases& cases, std::int64_t rank, int rounds) {
                 .opset = opset,
                 .spelled_out = spelled_out,
                 .variant = variant};
-    if (is_deformable(cases)) layer.window.auto_pad.clear();
     // The first ConvTranspose contradicts itself on where automatic padding goes.
     if (is_transposed(cases) && opset == 10 && padding > Padding::valid) layer.opset = 11;
     draw_channels(random, static_cast<Grouping>(grouping), layer);
@@ -150,7 +162,20 @@ void tails(Cases& cases) {
       layers[5].batch = size;
       for (const Layer& layer : layers) {
         add(cases, layer);
-        if (!is_quantized(cases) && !is_deformable(cases)) add(cases, varied(cases, random, layer));
+        add(cases, with_constants(varied(cases, random, layer)));
+      }
+      // Full blocks and tails of channels also meet other ranks, dilation and automatic padding.
+      for (const std::int64_t rank : {random.between(1, 2), std::int64_t{3}}) {
+        Layer layer = varied(cases, random, layers[kernel == 1 ? 3 : 2]);
+        const Padding padding = is_deformable(cases)
+                                    ? Padding::asymmetric
+                                    : random.pick({Padding::same_upper, Padding::same_lower});
+        layer.window = draw_window(cases, random,
+                                   {rank, rank == 3 ? Kernel::even : Kernel::threes,
+                                    random.pick({Step::ones, Step::twos}), Step::mixed, padding});
+        // Three axes multiply the work, so their input stays short.
+        if (rank == 3 && !is_deformable(cases)) layer.window.input = {2, 1, 3};
+        add(cases, rank == 3 ? layer : with_constants(layer));
       }
     }
   }
@@ -180,7 +205,8 @@ void near_popular(Cases& cases) {
     layers[9].batch = 2;
     layers[10].bias = Given::absent;
     for (const Layer& layer : layers) {
-      add(cases, is_quantized(cases) ? varied(cases, random, layer) : layer);
+      add(cases, layer);
+      add(cases, with_constants(varied(cases, random, layer)));
     }
   }
 }
@@ -256,7 +282,7 @@ void real_sizes(Cases& cases) {
   }
   for (Layer& layer : layers) {
     if (is_quantized(cases)) layer = varied(cases, random, layer);
-    add(cases, layer);
+    add(cases, with_constants(layer));
   }
   for (int type = 0; type < convolution_type_count(cases.op); ++type) {
     for (Layer layer : {Layer{square_window({53, 59}, 3, 1, 1), 2, 1, 3, 131},

@@ -103,8 +103,9 @@ class Speller {
   }
 
   void add(const char* name, ElementType type, const Shape& shape, Given given) {
-    if (given != Given::absent)
+    if (given != Given::absent) {
       spec_.operands.push_back({name, type, {shape}, given == Given::constant});
+    }
   }
 
   void add_data(const char* name, ElementType type) {
@@ -143,8 +144,10 @@ std::int64_t term_count(const CaseSpec& spec) {
 Tensor fill_scale(const CaseSpec& spec, std::string_view operand, const Draw& draw) {
   const bool exact = draw.fill == Fill::ints;
   const auto terms = static_cast<double>(term_count(spec) + 1);
+  // Zero points far from the middle give every product the same sign.
+  const double drift = draw.fill == Fill::extremes ? 16000 : 900;
   const double typical =
-      exact ? 36 * std::sqrt(terms) + 8 * terms : 6000 * std::sqrt(terms) + 900 * terms;
+      exact ? 36 * std::sqrt(terms) + 8 * terms : 6000 * std::sqrt(terms) + drift * terms;
   const double y_scale = power_of_two(std::max(std::ilogb(typical / 40), 1)) / 1024;
   return draw.reals([&] {
     if (operand == "y_scale") return y_scale * (exact ? 1 : draw.random.uniform(1, 2));

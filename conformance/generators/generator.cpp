@@ -30,8 +30,9 @@ void Cases::add(CaseSpec spec) {
 
 void Cases::add_exact_and_random(CaseSpec spec) {
   std::size_t data_sets = 2;
-  for (const Operand& operand : spec.operands)
+  for (const Operand& operand : spec.operands) {
     data_sets = std::max(data_sets, operand.shapes.size());
+  }
   if (std::ranges::any_of(spec.operands, &Operand::constant)) {
     spec.fills.assign(data_sets, Fill::ints);
     add(spec);

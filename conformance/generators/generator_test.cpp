@@ -67,8 +67,9 @@ TEST(Pairs, EveryTwoLevelsMeet) {
 TEST(ConvolutionCases, HaveFiveThousandConfigurations) {
   std::set<std::string> configurations;
   for (const Generator& generator : convolution_generators()) {
-    for (const std::string& id : ids_of(generator.op))
+    for (const std::string& id : ids_of(generator.op)) {
       configurations.insert(id.substr(0, id.find("/fill=")));
+    }
   }
   EXPECT_GE(configurations.size(), 5000);
 }
@@ -85,6 +86,43 @@ TEST(ConvolutionCases, IncludeThePadded1DCaseAtEveryLevel) {
   }
 }
 
+TEST(ConvolutionCases, RarelySaturateTheirQuantizedOutputs) {
+  std::map<std::string, std::pair<double, double>> clamped_of_all;
+  for (const std::string& id : ids_of("QLinearConv")) {
+    const Case test = build_case(CaseSpec::parse(id), 0);
+    const auto truth = test.evaluate(reference::profiles().front());
+    for (std::size_t set = 0; set < truth.size(); ++set) {
+      const reference::Value& y = truth[set].outputs[0];
+      const auto at_end = [&](std::int64_t x) {
+        return x == range_of(y.type).min || x == range_of(y.type).max;
+      };
+      auto& [clamped, all] = clamped_of_all[test.data_sets[set].name];
+      clamped += static_cast<double>(std::ranges::count_if(y.integers, at_end)) /
+                 std::max(1.0, static_cast<double>(y.size()));
+      ++all;
+    }
+  }
+  for (const auto& [fill, counts] : clamped_of_all) {
+    EXPECT_LT(counts.first / counts.second, 0.15) << fill;
+  }
+}
+
+// Runtimes pack constant weights, and take other paths for each layout.
+TEST(LargeCases, AlsoHaveConstantsTransposesAndBatches) {
+  for (const auto& [op, pattern] : {std::pair{"Conv", "W=f32:512x512x3x3:const"},
+                                    {"Conv", "W=[a-z0-9]+:65x65x[0-9x]+:const.*SAME"},
+                                    {"ConvTranspose", "W=[a-z0-9]+:33x33x[0-9]x[0-9]x[0-9]"},
+                                    {"ConvTranspose", "output_shape=.*/pads="},
+                                    {"Gemm", "B=f32:200x384:const.*transB=1"},
+                                    {"Gemm", "A=f32:384x77.*transA=1"},
+                                    {"Gemm", "A=[a-z0-9]+:[0-9x]+\\+"},
+                                    {"MaxPool", "X=[a-z0-9]+:[0-9x]+\\+"},
+                                    {"MatMul", "A=f32:2x77x384/B=f32:384x200:const"}}) {
+    EXPECT_TRUE(testing::Value(ids_of(op), testing::Contains(testing::ContainsRegex(pattern))))
+        << pattern;
+  }
+}
+
 // What a finished case has, read back from its id.
 std::vector<std::string> features(const CaseSpec& spec) {
   const Node node{.attributes = spec.attributes};
@@ -97,14 +135,16 @@ std::vector<std::string> features(const CaseSpec& spec) {
   const auto note = [&](bool present, const std::string& feature) {
     if (present) found.push_back(feature);
   };
-  if (node.has("auto_pad") && node.word("auto_pad") != "NOTSET")
+  if (node.has("auto_pad") && node.word("auto_pad") != "NOTSET") {
     found.push_back("padding " + node.word("auto_pad"));
+  }
   note(pads.front() != pads[rank], "padding asymmetric");
   note(std::max(pads.front(), pads[rank]) >= w[2], "padding beyond the kernel");
   note(strides[0] > w[2], "stride above the kernel");
   const Integers dilations = node.integers_or("dilations", Integers(rank, 1));
-  for (std::size_t axis = 0; axis < rank; ++axis)
+  for (std::size_t axis = 0; axis < rank; ++axis) {
     note(dilations[axis] > 1 && w[2 + axis] > 1, "dilation");
+  }
   note(grouped && w[1] > 1, "groups");
   note(grouped && spec.operands[0].shape()[1] == node.integer("group"), "groups depthwise");
   note(spec.operands[0].shape()[0] > 1, "batch");

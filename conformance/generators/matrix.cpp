@@ -22,32 +22,50 @@ CaseSpec product(ElementType type, const Size& size) {
                        {"B", type, {{size.inner, size.columns}}}}};
 }
 
+// The forms that a runtime may pack or tile in ways of their own.
+std::vector<CaseSpec> layouts(const Cases& cases, ElementType type, const Size& size) {
+  std::vector<CaseSpec> specs(3, product(type, size));
+  specs[1].operands[1].constant = true;
+  if (cases.op == "Gemm") {
+    for (CaseSpec& spec : specs) spec.operands.push_back({"C", type, {{size.columns}}});
+    // The first is how a linear layer is exported.
+    specs[1].attributes["transB"] = 1;
+    specs[1].operands[1].shapes = {{size.columns, size.inner}};
+    specs[2].attributes = {{"transA", 1}, {"alpha", 2.0F}};
+    specs[2].operands[0].shapes = {{size.inner, size.rows}};
+  } else {
+    specs[1].operands[0].shapes = {{2, size.rows, size.inner}};
+    specs[2].operands[1].shapes = {{2, size.inner, size.columns}};
+    if (size.rows == 1) specs[2].operands[0].shapes = {{size.inner}};
+  }
+  return specs;
+}
+
 // Tails, empty and long axes and real sizes, for either operator.
 void sizes(Cases& cases) {
-  const auto add = [&](ElementType type, const Size& size, const std::vector<Fill>& fills) {
-    CaseSpec spec = product(type, size);
-    if (cases.op == "Gemm") spec.operands.push_back({"C", type, {{size.columns}}});
-    spec.fills = fills;
-    cases.add(spec);
-  };
-  const std::vector both{Fill::ints, Fill::random};
+  constexpr std::array<Size, 9> special{{{3, 0, 4},
+                                         {130, 35, 6200},
+                                         {0, 3, 4},
+                                         {3, 4, 0},
+                                         {1, 1, 1},
+                                         {1, 768, 300},
+                                         {77, 384, 200},
+                                         {long_axis, 2, 1},
+                                         {1, 2, long_axis}}};
+  std::vector<Size> all(special.begin(), special.end());
+  for (const std::int64_t tail : tail_sizes) {
+    all.insert(all.end(), {{tail, 2, 10}, {10, tail, 2}, {2, 10, tail}});
+  }
   for (const ElementType type : cases.types(13)) {
     cases.section(text("sizes of {}", name_of(type)));
-    add(type, {3, 4099, 5}, {Fill::positive, Fill::scaled, Fill::ints});
-    for (const Size size : {Size{3, 0, 4},
-                            {130, 35, 6200},
-                            {0, 3, 4},
-                            {3, 4, 0},
-                            {1, 1, 1},
-                            {1, 768, 300},
-                            {77, 384, 200},
-                            {long_axis, 2, 1},
-                            {1, 2, long_axis}}) {
-      add(type, size, both);
-    }
-    for (const std::int64_t tail : tail_sizes) {
-      for (const Size size : {Size{tail, 2, 10}, {10, tail, 2}, {2, 10, tail}})
-        add(type, size, both);
+    CaseSpec long_sum = layouts(cases, type, {3, 4099, 5}).front();
+    long_sum.fills = {Fill::positive, Fill::scaled, Fill::ints};
+    cases.add(long_sum);
+    for (const Size& size : all) {
+      std::vector<CaseSpec> specs = layouts(cases, type, size);
+      // Wide integers have no packed paths to reach.
+      if (!is_real(type)) specs.resize(1);
+      for (const CaseSpec& spec : specs) cases.add_exact_and_random(spec);
     }
   }
 }
@@ -101,6 +119,10 @@ void gemm(Cases& cases) {
     transpose("transA", trans_a, spec.operands[0].shapes[0]);
     transpose("transB", trans_b, spec.operands[1].shapes[0]);
     spec.operands[1].constant = constant;
+    if (addend < 5 && random.one_in(8)) {
+      spec.operands[0].shapes.assign(3, Shape(spec.operands[0].shape()));
+      spec.operands[0].shapes[1][trans_a == 1 ? 1 : 0] += 30;
+    }
     const auto scale = [&](const char* name, float value) {
       // The standard does not say how integers take a fraction.
       if (value != 0) spec.attributes[name] = is_real(type) ? value : std::ceil(std::abs(value));

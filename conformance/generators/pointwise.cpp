@@ -53,8 +53,9 @@ void add(Cases& cases) {
         if (rest % 3 < 2) shapes[rest % 3][axis] = 1;
       }
       for (Shape& shape : shapes) {
-        while (!shape.empty() && shape.front() == 1 && !random.one_in(3))
+        while (!shape.empty() && shape.front() == 1 && !random.one_in(3)) {
           shape.erase(shape.begin());
+        }
       }
       const ElementType type = random.one_in(2) ? ElementType::f32 : random.pick(cases.types(14));
       add_pair(random, type, {shapes[0]}, {shapes[1]});
@@ -96,8 +97,9 @@ Tensor fill_reals_for_integer(const Draw& draw, ElementType to) {
   return draw.reals([&] {
     if (draw.fill == Fill::extremes) return random.pick({lowest, highest, 0.0, -0.0, 0.99});
     double x = random.uniform(lowest, highest);
-    if (draw.fill == Fill::wide)
+    if (draw.fill == Fill::wide) {
       x /= power_of_two(static_cast<int>(random.between(0, info(to).bits)));
+    }
     if (draw.fill == Fill::ties) x = 0.5 * static_cast<double>(random.between(-9, 9));
     return std::clamp(x, lowest, highest);
   });

@@ -16,6 +16,8 @@ struct Pool {
   ElementType type = ElementType::f32;
   int opset = 22;
   Shape planes{1, 2};
+  bool extremes = false;
+  bool dynamic = false;
 };
 
 // Implementations disagree on a window without data, and old versions on one that starts in the
@@ -55,9 +57,18 @@ bool add(Cases& cases, const Pool& pool) {
                 .attributes = window.attributes(),
                 .fills = {Fill::ints, Fill::random, Fill::positive}};
   spec.attributes["kernel_shape"] = window.kernel;
+  if (pool.dynamic) {
+    // Small, large, then small again.
+    std::vector<Shape>& shapes = spec.operands[0].shapes;
+    shapes.assign(3, shape);
+    ++shapes[1][0];
+    Pool longer = pool;
+    longer.window.input.back() += 9 * window.stride(window.kernel.size() - 1);
+    if (is_settled(longer, window.kernel.size() - 1)) shapes[1].back() = longer.window.input.back();
+  }
   if (pool.ceil_mode) spec.attributes["ceil_mode"] = 1;
   if (cases.op == "MaxPool") {
-    spec.fills = {Fill::random, Fill::negative, Fill::ties, Fill::extremes};
+    spec.fills = {Fill::random, Fill::negative, Fill::ties};
     if (pool.variant > 0) spec.outputs = 2;
     if (pool.variant == 2) spec.attributes["storage_order"] = 1;
   } else if (pool.variant == 1) {
@@ -69,6 +80,11 @@ bool add(Cases& cases, const Pool& pool) {
     spec.opset = 22;
   }
   cases.add(spec);
+  // In cases of their own: many runtimes lose minus infinity, which should not fail every geometry.
+  if (pool.extremes && cases.op == "MaxPool") {
+    std::ranges::fill(spec.fills, Fill::extremes);
+    cases.add(spec);
+  }
   return true;
 }
 
@@ -89,7 +105,9 @@ void attribute_pairs(Cases& cases, std::int64_t rank, int rounds) {
                       variant,
                       type,
                       cases.opset_for(random, type, {8, 10, 11, 12, 19, 22}),
-                      {batch, random.one_in(3) ? random.pick(tail_sizes) : random.between(1, 4)}};
+                      {batch, random.one_in(3) ? random.pick(tail_sizes) : random.between(1, 4)},
+                      random.one_in(8),
+                      random.one_in(8)};
       if (add(cases, pool)) break;
     }
   }
@@ -111,7 +129,7 @@ void generate(Cases& cases) {
     cases.section(text("sizes of {}", name_of(type)));
     for (const int variant : variants(cases)) {
       const auto sized = [&](const WindowSpec& window, const Shape& planes) {
-        add(cases, {window, false, variant, type, 22, planes});
+        add(cases, {window, false, variant, type, 22, planes, true});
       };
       sized(square_window({4, 5}, 2, 1, 0), {0, 2});
       sized(square_window({56, 56}, 3, 2, 1), {1, 32});

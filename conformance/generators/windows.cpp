@@ -121,8 +121,9 @@ bool WindowSpec::suits_sliding() const {
 bool WindowSpec::suits_transposed() const {
   return std::ranges::all_of(std::views::iota(0UZ, kernel.size()), [&](std::size_t axis) {
     // libonnx's inference, which runtimes use, breaks on an output_shape below the input's.
-    if (!output_shape.empty())
+    if (!output_shape.empty()) {
       return output_shape[axis] >= input[axis] && output_shape[axis] <= full_length(axis);
+    }
     // Implementations disagree where SAME would need negative padding, or meets output_padding.
     if (is_same()) {
       return extent(axis) >= stride(axis) && (output_padding.empty() || output_padding[axis] == 0);
@@ -161,9 +162,13 @@ WindowSpec draw_transposed(Random& random, const WindowStyle& style) {
   WindowSpec window = draw_attributes(random, style);
   const bool sized = style.padding >= Padding::output_shape;
   const bool same = window.is_same() && !sized;
+  // Beside output_shape, pads must be ignored.
+  const bool ignored_pads = style.padding == Padding::output_shape && random.one_in(2);
+  if (ignored_pads) window.pads = draw_pads(random, Padding::asymmetric, window.kernel);
   for (std::int64_t axis = 0; axis < style.rank; ++axis) {
-    if (same && window.extent(axis) < window.stride(axis))
+    if (same && window.extent(axis) < window.stride(axis)) {
       window.strides[axis] = window.extent(axis);
+    }
   }
   if (style.output_padding != Step::omitted) window.output_padding.resize(style.rank);
   for (std::int64_t axis = 0; axis < style.rank; ++axis) {
@@ -193,8 +198,9 @@ std::vector<WindowSpec> all_1d_windows(const Limits1D& limits) {
                                      from_one_to(limits.stride), from_one_to(limits.dilation))) {
     const WindowSpec bare{{length}, {kernel}, unless_one(stride), unless_one(dilation)};
     for (std::int64_t begin = 0; begin <= limits.pad; ++begin) {
-      for (std::int64_t end = 0; end <= limits.pad; ++end)
+      for (std::int64_t end = 0; end <= limits.pad; ++end) {
         windows.emplace_back(bare).pads = {begin, end};
+      }
     }
     for (const char* mode : {"VALID", "SAME_UPPER", "SAME_LOWER"}) {
       windows.emplace_back(bare).auto_pad = mode;

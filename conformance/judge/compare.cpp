@@ -58,8 +58,9 @@ std::optional<double> plainly_right(const Value& expected, const Value& actual) 
     if (error == 0) continue;
     const double allowed = bound + format.half_ulp(std::abs(value) + bound);
     // Under the bound plus the gap on the narrower side, some number in the bound rounds to it.
-    if (!(error < bound + format.half_ulp(std::max(std::abs(value) - bound, 0.0))))
+    if (!(error < bound + format.half_ulp(std::max(std::abs(value) - bound, 0.0)))) {
       return std::nullopt;
+    }
     if (error > most * allowed) most = error / allowed;
   }
   return most;
@@ -70,27 +71,36 @@ double number_at(const Value& value, std::size_t i) {
                              : static_cast<double>(number_of(value.type, value.integers[i]));
 }
 
+// The median of a sample of the magnitudes that are neither zero nor infinite.
+double typical_magnitude(const Value& value) {
+  std::vector<double> sample;
+  for (std::size_t i = 0; i < value.size(); i += (value.size() / 256) | 1) {
+    const double magnitude = std::abs(number_at(value, i));
+    if (magnitude > 0 && magnitude < infinity) sample.push_back(magnitude);
+  }
+  if (sample.empty()) return 0;
+  const auto middle = sample.begin() + std::ssize(sample) / 2;
+  std::ranges::nth_element(sample, middle);
+  return *middle;
+}
+
 // A pass means little if most bounds come near the size of the values themselves.
 bool is_meaningful(const Value& expected) {
   if (expected.bound.empty()) return true;
-  double sum = 0;
-  double count = 0;
-  for (std::size_t i = 0; i < expected.bound.size(); ++i) {
-    const double magnitude = std::abs(number_at(expected, i));
-    if (!(magnitude < infinity) || expected.bound[i] == infinity) continue;
-    sum += magnitude;
-    ++count;
-  }
   const double negligible = 0x1p30 * reference::flush_limit(expected.type);
-  const double limit = std::max(0.25 * sum / std::max(count, 1.0), negligible);
-  const auto wide =
-      std::ranges::count_if(expected.bound, [&](double bound) { return bound > limit; });
-  return 2 * wide <= std::ssize(expected.bound);
+  const double typical = std::max(typical_magnitude(expected), negligible);
+  std::size_t wide = 0;
+  for (std::size_t i = 0; i < expected.bound.size(); ++i) {
+    const double own = expected.reals.empty() ? 0 : std::abs(expected.reals[i]);
+    if (4 * expected.bound[i] > std::max(typical, own) || expected.bound[i] == infinity) ++wide;
+  }
+  return 2 * wide <= expected.bound.size();
 }
 
 std::string show(const Value& value, std::size_t i) {
-  if (value.type == ElementType::u64)
+  if (value.type == ElementType::u64) {
     return std::to_string(static_cast<std::uint64_t>(value.integers[i]));
+  }
   if (!is_real(value.type)) return std::to_string(value.integers[i]);
   return value.type == ElementType::f64 ? text("{}", value.reals[i])
                                         : text("{:.9g}", value.reals[i]);
@@ -189,7 +199,7 @@ void compare_elements(const Comparison& comparison, std::size_t output, const Va
 }  // namespace
 
 Verdict Comparison::verdict() const {
-  Verdict verdict;
+  Verdict verdict{.meaningful = !expected.empty()};
   std::vector<Value> answers;
   for (std::size_t i = 0; i < expected.size(); ++i) {
     if (const std::string mismatch = structure_mismatch(expected[i], actual[i]);

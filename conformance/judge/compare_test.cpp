@@ -66,6 +66,15 @@ TEST(Compare, AWideBoundMeansNothing) {
   EXPECT_TRUE((Comparison{std::vector{real(1, 0.01, f32)}, actual}.verdict().meaningful));
 }
 
+TEST(Compare, OneHugeValueDoesNotExcuseWideBounds) {
+  const std::vector actual{reals({3}, {1e30, 1, 1})};
+  const std::vector expected{
+      Value{.type = f32, .shape = {3}, .reals = actual[0].reals(), .bound = {5, 5, 5}}};
+  EXPECT_FALSE((Comparison{expected, actual}.verdict().meaningful));
+}
+
+TEST(Compare, NoOutputsMeanNothing) { EXPECT_FALSE(Comparison{}.verdict().meaningful); }
+
 bool accepts(std::string_view id, const std::vector<Tensor>& inputs,
              const std::vector<Tensor>& outputs) {
   const Case test = build_case(CaseSpec::parse(id), 0);

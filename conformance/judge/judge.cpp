@@ -54,7 +54,7 @@ std::string why_inconclusive(std::span<const Evaluation> truth) {
   for (const Evaluation& evaluation : truth) {
     if (!evaluation.undecidable.empty()) return evaluation.undecidable;
   }
-  return "most bounds are too wide, or most elements undefined, for a pass to mean anything";
+  return "too few elements have a narrow bound for a pass to mean anything";
 }
 
 }  // namespace

@@ -73,12 +73,14 @@ std::string describe_border(std::vector<Axis> axes, std::span<const std::int64_t
   std::int64_t width = 0;
   for (const std::int64_t position : wrong) {
     std::int64_t nearest = depth(position, 0);
-    for (std::size_t side = 1; side < side_count; ++side)
+    for (std::size_t side = 1; side < side_count; ++side) {
       nearest = std::min(nearest, depth(position, side));
+    }
     width = std::max(width, nearest + 1);
   }
-  if (std::ranges::any_of(axes, [&](const Axis& axis) { return axis.extent <= 2 * width; }))
+  if (std::ranges::any_of(axes, [&](const Axis& axis) { return axis.extent <= 2 * width; })) {
     return {};
+  }
 
   // A corner lies on two sides, so name first the side that explains the most.
   std::vector<std::string> names;
@@ -102,8 +104,10 @@ std::vector<std::string> locate(const Shape& shape, std::span<const std::int64_t
                                 bool channels_first) {
   if (std::ssize(wrong) == element_count(shape)) return {"everywhere"};
   std::vector<Axis> axes;
-  for (std::size_t i = 0; i < shape.size(); ++i)
+  axes.reserve(shape.size());
+  for (std::size_t i = 0; i < shape.size(); ++i) {
     axes.push_back(describe_axis(shape, i, channels_first));
+  }
   std::vector<std::string> findings{describe_border(axes, wrong)};
   for (const Axis& axis : axes) findings.push_back(describe_indices(axis, wrong));
   std::erase(findings, "");

@@ -25,7 +25,7 @@ std::string broken_guard(const std::byte* data, std::size_t size, std::byte guar
                          const std::string& name) {
   const auto changed = [&](std::byte byte) { return byte != guard; };
   if (const std::span after(data + size, guard_bytes); !is_filled(after, guard)) {
-    const auto reach = after.rend() - std::find_if(after.rbegin(), after.rend(), changed);
+    const auto reach = std::ranges::find_last_if(after, changed).begin() - after.begin() + 1;
     return text("wrote up to {} bytes past the end of {}", reach, name);
   }
   if (const std::span before(data - guard_bytes, guard_bytes); !is_filled(before, guard)) {

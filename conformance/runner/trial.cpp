@@ -91,6 +91,9 @@ CaseResult Trial::run(const CaseRef& ref) const {
   } catch (const Unsupported& error) {
     result.reason = error.what();
     if (!ref.folder.empty()) ask_device_only(workers, ref, result);
+  } catch (const std::bad_alloc&) {
+    result.status = Status::error;
+    result.reason = "there is not enough memory";
   } catch (const std::exception& error) {
     result.status = Status::error;
     result.reason = error.what();

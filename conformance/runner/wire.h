@@ -2,7 +2,6 @@
 
 // Messages as bytes, between two processes of one program.
 
-#include <cstring>
 #include <map>
 #include <string>
 #include <type_traits>
@@ -54,7 +53,7 @@ struct Reader {
   template <class T>
   void get(T& value) {
     if constexpr (Plain<T>) {
-      std::memcpy(&value, take(sizeof(value)).data(), sizeof(value));
+      take(sizeof(value)).copy(reinterpret_cast<char*>(&value), sizeof(value));
     } else if constexpr (requires { value.fields(*this); }) {
       value.fields(*this);
     } else {

@@ -106,8 +106,9 @@ int worker_main() {
   Channel channel{Descriptor(worker_socket)};
   SharedMemory memory{Descriptor(worker_memory)};
   // A compiler that the device starts must not keep the socket open after a crash.
-  for (const int descriptor : {worker_socket, worker_memory})
+  for (const int descriptor : {worker_socket, worker_memory}) {
     fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  }
   const auto first = channel.receive();
   if (!first) return 2;
   watch_harness();

@@ -51,7 +51,7 @@ void max_pool(Call& call, const Window& window, const Value& x, const Value& y) 
 
 void average_pool(const Window& window, bool count_padding, const Value& x, const Value& y) {
   const float* in = data<float>(x);
-  float* out = data<float>(y);
+  auto* out = data<float>(y);
   std::fill_n(out, y.size(), 0.0F);
   for_each_pooled(window, x.shape[0] * x.shape[1],
                   [&](std::int64_t o, std::int64_t i) { out[o] += in[i]; });

@@ -60,8 +60,9 @@ TEST_P(OnEachDevice, ServesRequestsFromSeveralThreads) {
       EXPECT_THAT(request.output(0).reals(), Each(2 * value - 4));
     }
   };
-  const auto other = std::async(std::launch::async, work, 10);
+  auto other = std::async(std::launch::async, work, 10);
   work(20);
+  other.get();
 }
 
 TEST_P(OnEachDevice, NestsBranchesAndGivesOutInputsAndRepeats) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <utility>
 
 #include "models/error.h"
 
@@ -21,7 +22,7 @@ std::string OpenOptions::property(const std::string& key) const {
 }
 
 void OpenOptions::expect_instances(std::size_t count) const {
-  if (static_cast<std::size_t>(instance) >= count) {
+  if (std::cmp_greater_equal(instance, count)) {
     fail("there is no instance {}: this machine has {}, counted from 0", instance, count);
   }
 }

@@ -47,8 +47,9 @@ std::string decline_reason(const Device& device, const Node& node, const ValueIn
     ValueInfos visible = values;
     add_values(*graph, visible);
     for (const Node& inner : graph->nodes) {
-      if (std::string reason = decline_reason(device, inner, visible); !reason.empty())
+      if (std::string reason = decline_reason(device, inner, visible); !reason.empty()) {
         return reason;
+      }
     }
   }
   return {};

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "models/error.h"
+#include "models/schema.h"
 #include "plugins/sdk/shapes.h"
 
 namespace plumb::sdk {
@@ -92,6 +93,7 @@ void Program::execute(Block& block, const Run& run, std::vector<Value>& slots) {
     for (const Slot& slot : step.inputs) call.inputs.push_back(slot ? &slots[*slot] : nullptr);
     call.outputs.resize(step.outputs.size());
     try {
+      if (step.node->schema != nullptr) step.node->schema->check_inputs(call.inputs);
       if (step.branches.empty()) {
         step.function(call);
       } else {

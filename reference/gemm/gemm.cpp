@@ -11,7 +11,7 @@ auto map(MatrixView<T> view) {
   using Matrix = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   using Map = Eigen::Map<std::conditional_t<std::is_const_v<T>, const Matrix, Matrix>,
                          Eigen::Unaligned, Eigen::OuterStride<>>;
-  return Map(reinterpret_cast<typename Map::PointerArgType>(view.data), view.rows, view.columns,
+  return Map(reinterpret_cast<Map::PointerArgType>(view.data), view.rows, view.columns,
              Eigen::OuterStride<>(view.pitch));
 }
 

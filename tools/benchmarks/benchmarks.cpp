@@ -49,8 +49,9 @@ void report_rate(benchmark::State& state, const Layer& layer, const Shape& outpu
 void time_reference(benchmark::State& state, const Layer& layer) {
   const Case test = case_of(layer);
   Shape output;
-  while (state.KeepRunning())
+  while (state.KeepRunning()) {
     output = test.evaluate(reference::profiles().front())[0].outputs[0].shape;
+  }
   report_rate(state, layer, output);
 }
 

@@ -142,8 +142,9 @@ std::string replay_command(const Arguments& arguments, const std::string& id) {
   };
   for (const std::string& plugin : run.device.plugins) option("plugin", plugin);
   option("device", upper_case(run.device.name));
-  for (const auto& [key, value] : run.device.properties)
+  for (const auto& [key, value] : run.device.properties) {
     option("config", text("{}={}", key, value));
+  }
   if (run.profile != usual.profile) option("profile", run.profile->name);
   if (run.jobs != usual.jobs) option("jobs", std::to_string(run.jobs));
   if (run.timeout != usual.timeout) option("timeout", text("{}", run.timeout.count()));

@@ -6,8 +6,9 @@
 namespace plumb {
 
 void export_cases(const Arguments& arguments) {
-  if (!arguments.selection.cases.empty())
+  if (!arguments.selection.cases.empty()) {
     fail("export writes generated cases, not those of --cases");
+  }
   const std::vector<CaseRef> cases = arguments.selection.resolve();
   for (const CaseRef& ref : cases) {
     Case test = ref.load(arguments.run.seed);

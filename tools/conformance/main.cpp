@@ -32,6 +32,9 @@ int main(int argc, char** argv) {
   try {
     if (argc == 2 && argv[1] == plumb::worker_command) return plumb::worker_main();
     return plumb::dispatch(plumb::parse_arguments(argc, argv));
+  } catch (const std::bad_alloc&) {
+    plumb::complain("there is not enough memory");
+    return plumb::exit_unusable;
   } catch (const std::exception& error) {
     plumb::complain(error.what());
     return plumb::exit_unusable;

@@ -18,6 +18,7 @@ class Program : public testing::Test {
     const std::string line = text(
         "cd '{}' && export PATH='{}':\"$PATH\" && rm -f report.json && ({}) >out.txt 2>err.txt",
         folder.path.string(), path_of_this_binary().parent_path().string(), command);
+    // NOLINTNEXTLINE(bugprone-command-processor): replay commands are meant for a shell.
     const int status = std::system(line.c_str());
     out = read_file(folder / "out.txt");
     err = read_file(folder / "err.txt");

@@ -40,7 +40,7 @@ TEST_F(Usage, MistakesGetOneLineAndStatusTwo) {
   expect_refused("--device CPU --filter 'Relu,Conv*nothing'",
                  "no case matches the filter 'Conv*nothing'");
   expect_refused("--device CPU --filter Conv --type i64", "no case is left");
-  expect_refused("--device CPU --filter Relu-14/X=u8:2/fill=ints", "uint8");
+  expect_refused("--device CPU --filter Relu-14/X=u8:2/fill=ints", "X cannot be u8");
   expect_refused("--device CPU --filter Conv-22/X=f32:1x2x5/W=f32:1x3x1/fill=ints",
                  "has 2 channels");
   expect_refused("--device CPU --type f31", "f31");

@@ -15,7 +15,8 @@ mkdir -p "$tree"
 
 files=(bin/conformance lib/libplumb_gemm.so lib/glibc-hwcaps share)
 [[ $# -gt 0 ]] || set -- REFERENCE GPU
-for device in ${*//,/ }; do
+IFS=', ' read -ra devices <<<"$*"
+for device in "${devices[@]}"; do
   library=lib/plumbline/${device,,}.so
   if [[ ! -f $build/$library ]]; then
     echo "dev: there is no device '$device' to bundle" >&2
