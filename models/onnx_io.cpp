@@ -67,9 +67,9 @@ Model read_model(const fs::path& path) {
   });
 }
 
-Tensor read_tensor(const fs::path& path) {
+Initializer read_tensor(const fs::path& path) {
   return read_message<onnx::TensorProto>(path, "tensor", [&](const onnx::TensorProto& proto) {
-    return reader_beside(path).tensor(proto);
+    return Initializer{proto.name(), reader_beside(path).tensor(proto)};
   });
 }
 

@@ -13,7 +13,7 @@ namespace plumb {
 // Readers throw FileError for a missing or damaged file, and Unsupported for a valid one that
 // holds more than a Model can, such as sequences.
 Model read_model(const std::filesystem::path& path);
-Tensor read_tensor(const std::filesystem::path& path);
+Initializer read_tensor(const std::filesystem::path& path);
 
 // The distinct operators of a model file's main graph, in order, whatever its types.
 std::vector<std::string> read_operators(const std::filesystem::path& path);

@@ -52,7 +52,7 @@ TEST(OnnxIo, FileRoundTrip) {
   EXPECT_THAT(read_operators(folder / "model.onnx"), testing::ElementsAre("Conv", "If"));
 
   write_tensor(reals({2}, {1.5, -2}, bf16), "t", folder / "t.pb");
-  EXPECT_EQ(read_tensor(folder / "t.pb").reals(), (std::vector{1.5, -2.0}));
+  EXPECT_EQ(read_tensor(folder / "t.pb").tensor.reals(), (std::vector{1.5, -2.0}));
 }
 
 TEST(OnnxIo, LargeWeightsCrossByPointer) {

@@ -44,11 +44,25 @@ fs::path tensor_file(const fs::path& folder, std::string_view role, std::size_t 
   return folder / text("{}_{}.pb", role, index);
 }
 
+// Surplus input files may override initializers by name, which then become inputs.
+void apply_overrides(const fs::path& folder, Graph& graph) {
+  if (!fs::exists(tensor_file(folder, "input", graph.inputs.size()))) return;
+  for (std::size_t i = 0; i <= graph.inputs.size() && fs::exists(tensor_file(folder, "input", i));
+       ++i) {
+    const auto [name, tensor] = read_tensor(tensor_file(folder, "input", i));
+    const auto overridden = std::ranges::find(graph.initializers, name, &Initializer::name);
+    if (overridden == graph.initializers.end()) continue;
+    graph.inputs.insert(graph.inputs.begin() + i,
+                        ValueInfo::of(name, overridden->tensor.type(), overridden->tensor.shape()));
+    graph.initializers.erase(overridden);
+  }
+}
+
 DataSet read_data_set(const fs::path& folder, const Graph& graph) {
   DataSet data{folder.filename().string()};
   for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
     const fs::path file = tensor_file(folder, "input", i);
-    data.inputs.push_back(read_tensor(file));
+    data.inputs.push_back(read_tensor(file).tensor);
     try {
       graph.inputs[i].check(data.inputs.back());
     } catch (const Error& error) {
@@ -60,7 +74,7 @@ DataSet read_data_set(const fs::path& folder, const Graph& graph) {
   }
   if (!fs::exists(tensor_file(folder, "output", 0))) return data;
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
-    data.stored.push_back(read_tensor(tensor_file(folder, "output", i)));
+    data.stored.push_back(read_tensor(tensor_file(folder, "output", i)).tensor);
   }
   return data;
 }
@@ -107,6 +121,7 @@ Case read_case_folder(const fs::path& folder) {
   Case test{.model = read_model(folder / "model.onnx"),
             .stored_tolerance = read_tolerance(folder / "data.json")};
   for (const fs::path& data : data_set_folders(folder)) {
+    if (test.data_sets.empty()) apply_overrides(data, test.model.graph);
     test.data_sets.push_back(read_data_set(data, test.model.graph));
   }
   if (test.data_sets.empty()) fail<FileError>("{} has no test_data_set_0", folder.string());

@@ -136,6 +136,7 @@ void generate(Cases& cases) {
       sized(square_window({7, 7}, 7, 1, 0), {2, 130});
       sized(square_window({64, 64}, 64, 1, 0), {1, 3});
       sized(square_window({long_axis}, 2, 1, 0), {1, 1});
+      sized(square_window({long_axis}, 32768, 32768, 0), {1, 1});
     }
   }
 }

@@ -25,6 +25,13 @@ WorkerPool::WorkerPool(DeviceSettings settings, Worker::Seconds timeout, int mos
   idle_.back() = std::move(first);
 }
 
+void WorkerPool::close() {
+  auto workers = std::exchange(idle_, decltype(idle_)(idle_.size()));
+  std::erase(workers, nullptr);
+  for (const auto& worker : workers) worker->ask_to_close();
+  for (const auto& worker : workers) worker->await_close();
+}
+
 std::unique_ptr<Worker> WorkerPool::start_worker() const {
   auto worker = std::make_unique<Worker>(settings_, timeout_);
   const auto identity = [](Properties description) {

@@ -36,6 +36,9 @@ class WorkerPool {
 
   [[nodiscard]] const Properties& description() const { return description_; }
 
+  // With no lease out. Throws WorkerLost if the device crashes or hangs as it closes.
+  void close();
+
  private:
   [[nodiscard]] std::unique_ptr<Worker> start_worker() const;
   void give_back(std::unique_ptr<Worker> worker);

@@ -27,7 +27,7 @@ struct DeviceSettings {
   void fields(auto& visit) { visit(name, plugins, properties, threads); }
 };
 
-// The answer to DeviceSettings.
+// The answer to DeviceSettings. Where those name no device, the keys are the devices' names.
 struct Opened {
   std::string error;
   Properties description;
@@ -75,9 +75,9 @@ struct JobReply {
   std::string error;
   std::vector<std::vector<Produced>> runs;
   std::vector<std::string> kernels;
-  bool changed_constant = false;  // Checked after each run, since the next may change it back.
+  std::string trespass;  // What only the worker can see, since it looks between the runs.
 
-  void fields(auto& visit) { visit(declined, error, runs, kernels, changed_constant); }
+  void fields(auto& visit) { visit(declined, error, runs, kernels, trespass); }
 };
 
 enum class Stage : std::uint8_t { query, compile, run, release };

@@ -73,12 +73,27 @@ RunOutcome Runner::run(std::span<const CaseRef> cases,
     for (std::jthread& thread : threads) thread = std::jthread(work);
   }
 
+  const std::optional<CaseResult> closing = close_device();
   if (outcome.stopped.empty()) rerun_failures(cases, results);
   for (auto& result : results) {
     if (result) outcome.results.push_back(std::move(*result));
   }
   if (interruption() != 0 && outcome.results.size() < cases.size()) outcome.stopped = "interrupted";
+  if (closing) outcome.results.push_back(*closing);
   return outcome;
+}
+
+// A corrupt heap, a double free or a leak checker's verdict often shows only here.
+std::optional<CaseResult> Runner::close_device() try {
+  workers_.close();
+  return std::nullopt;
+} catch (const WorkerLost& lost) {
+  if (interruption() != 0) return std::nullopt;
+  return CaseResult{.id = std::string(closing_id),
+                    .op = std::string(closing_id),
+                    .status = lost.status,
+                    .reason = text("in close: {}", lost.what()),
+                    .stage = "close"};
 }
 
 // A fresh process tells a fault of the case itself from one that needs what ran before.

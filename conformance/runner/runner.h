@@ -13,6 +13,9 @@ struct RunOptions {
   Worker::Seconds timeout{60};
 };
 
+// Of the extra result that a run gets when its device does not close properly.
+inline constexpr std::string_view closing_id = "(close)";
+
 struct RunOutcome {
   std::vector<CaseResult> results;  // In the order of the cases, without those that never ran.
   std::string stopped;              // Why some never ran.
@@ -33,6 +36,7 @@ class Runner {
                  const std::function<void(const CaseResult&)>& finished);
 
  private:
+  std::optional<CaseResult> close_device();
   void rerun_failures(std::span<const CaseRef> cases, std::span<std::optional<CaseResult>> results);
 
   RunOptions options_;

@@ -109,7 +109,7 @@ std::vector<Observation> Staging::inspect(std::byte* memory, const JobReply& rep
       runs[run].outputs.push_back(copy_output(reply.runs[run][i], places[i], memory));
     }
   }
-  if (reply.changed_constant) runs[0].trespass = "changed a constant";
+  runs[0].trespass = reply.trespass;
   for (const Fence& fence : fences_) {
     std::string& trespass = runs[fence.run].trespass;
     const std::byte* data = memory + fence.place.offset;

@@ -46,7 +46,11 @@ pid_t spawn(int socket, int memory) {
   // In a session of its own, Ctrl-C does not look like a crash, and one kill ends its children.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+  sigset_t ignored_here;
+  sigemptyset(&ignored_here);
+  sigaddset(&ignored_here, SIGPIPE);
+  posix_spawnattr_setsigdefault(&attributes, &ignored_here);
 
   static const std::string program = path_of_this_binary().parent_path() / "conformance";
   std::string name = program;
@@ -61,9 +65,15 @@ pid_t spawn(int socket, int memory) {
   return process;
 }
 
-std::string describe_ending(int status) {
-  if (WIFEXITED(status)) return text("exited with status {}", WEXITSTATUS(status));
-  return text("died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+WorkerLost crashed(int status) {
+  return {Status::crashed, WIFEXITED(status) ? text("the device's process exited with status {}",
+                                                    WEXITSTATUS(status))
+                                             : text("the device's process died of signal {} ({})",
+                                                    WTERMSIG(status), strsignal(WTERMSIG(status)))};
+}
+
+WorkerLost timed_out(Worker::Seconds timeout) {
+  return {Status::timed_out, text("no answer within {} s", timeout.count())};
 }
 
 }  // namespace
@@ -82,7 +92,9 @@ Worker::Worker(const DeviceSettings& settings, Seconds timeout, SocketPair socke
     opened = wire::decode<Opened>(
         exchange(wire::encode(settings), std::max(timeout, least_open_timeout)));
   } catch (const Error& error) {
-    opened.error = text("cannot open {}: {}", upper_case(settings.name), error.what());
+    opened.error =
+        text("cannot open {}: {}",
+             settings.name.empty() ? "the plugins" : upper_case(settings.name), error.what());
   }
   if (!opened.error.empty()) {
     end();
@@ -94,9 +106,26 @@ Worker::Worker(const DeviceSettings& settings, Seconds timeout, SocketPair socke
 // A device gets a moment to close in order, for the sake of its caches and profilers.
 Worker::~Worker() {
   channel_.shut_down();
-  const auto deadline = Clock::now() + 2s;
-  while (process_ != 0 && !has_ended() && Clock::now() < deadline) std::this_thread::sleep_for(1ms);
+  std::ignore = wait_for_end(2s);
   end();
+}
+
+void Worker::ask_to_close() { channel_.shut_down(); }
+
+void Worker::await_close() {
+  const bool ended = wait_for_end(timeout_);
+  const int status = end();
+  if (!ended) throw timed_out(timeout_);
+  if (status != 0) throw crashed(status);
+}
+
+bool Worker::wait_for_end(Seconds timeout) const {
+  const auto start = Clock::now();
+  while (process_ != 0 && !has_ended()) {
+    if (Clock::now() - start > timeout || interruption() != 0) return false;
+    std::this_thread::sleep_for(1ms);
+  }
+  return true;
 }
 
 std::byte* Worker::memory(std::size_t size) {
@@ -133,8 +162,7 @@ std::string Worker::exchange(std::string message, Seconds timeout) {
     if (auto reply = channel_.receive(keep_waiting)) return std::move(*reply);
   }
   const int status = end();
-  if (late) throw WorkerLost(Status::timed_out, text("no answer within {} s", timeout.count()));
-  throw WorkerLost(Status::crashed, "the device's process " + describe_ending(status));
+  throw late ? timed_out(timeout) : crashed(status);
 }
 
 bool Worker::has_ended() const {

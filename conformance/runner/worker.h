@@ -42,6 +42,10 @@ class Worker {
   // Throws WorkerLost.
   JobReply perform(Job job);
 
+  // In two steps, so that several workers can close at once. The second throws WorkerLost.
+  void ask_to_close();
+  void await_close();
+
   // How far the last job got.
   [[nodiscard]] Stage stage() const;
 
@@ -51,6 +55,7 @@ class Worker {
   Worker(const DeviceSettings& settings, Seconds timeout, SocketPair sockets);
   std::string exchange(std::string message, Seconds timeout);
   [[nodiscard]] bool has_ended() const;
+  [[nodiscard]] bool wait_for_end(Seconds timeout) const;
   int end();
 
   Seconds timeout_;

@@ -19,8 +19,9 @@ namespace {
 
 // Ends the worker and its children when the harness dies, even while the device hangs.
 void watch_harness() {
-  std::thread([] {
-    pollfd request{worker_socket, 0};
+  // A descriptor of its own, which stays open while the process winds down.
+  std::thread([socket = fcntl(worker_socket, F_DUPFD_CLOEXEC, 0)] {
+    pollfd request{socket, 0};
     while (poll(&request, 1, -1) <= 0) {
     }
     kill(0, SIGKILL);
@@ -87,13 +88,21 @@ JobReply perform(const Device& device, Job job, std::byte* memory) {
     if (job.runs.empty()) return reply;
     const std::size_t constants = fingerprint(model.weights);
     progress.stage = Stage::compile;
-    const auto executable = device.compile(model);
+    auto executable = device.compile(model);
     progress.stage = Stage::run;
+    std::vector<std::size_t> outputs;
     for (const RunOrder& order : job.runs) {
       run_once(*executable, order, memory, reply);
-      if (fingerprint(model.weights) != constants) reply.changed_constant = true;
+      outputs.push_back(fingerprint(views(order.outputs, memory)));
+      if (fingerprint(model.weights) != constants) reply.trespass = "changed a constant";
     }
     progress.stage = Stage::release;
+    executable.reset();
+    // The harness reads the outputs only now, which would hide a run that did not wait for them.
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (fingerprint(views(job.runs[i].outputs, memory)) == outputs[i]) continue;
+      reply.trespass = "changed an output after its run had returned";
+    }
   } catch (const std::exception& error) {
     reply.error = error.what();
   }
@@ -121,9 +130,13 @@ int worker_main() {
     Core core;
     for (const std::string& plugin : settings.plugins) core.add_plugin(plugin);
     core.limit_threads(settings.threads);
-    core.set_properties(settings.name, settings.properties);
-    opened.description = core.properties(settings.name);
-    device = core.open_device(settings.name);
+    if (settings.name.empty()) {
+      for (const std::string& name : core.available_devices()) opened.description[name] = "";
+    } else {
+      core.set_properties(settings.name, settings.properties);
+      opened.description = core.properties(settings.name);
+      device = core.open_device(settings.name);
+    }
   } catch (const std::exception& error) {
     opened.error = error.what();
   }

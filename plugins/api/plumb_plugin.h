@@ -61,7 +61,7 @@ typedef struct plumb_model {
 typedef struct plumb_reply {
   size_t struct_size;
   void* context;
-  /* In any call: why it is about to return PLUMB_FAILED. */
+  /* In any call: makes it fail, and says why. Return PLUMB_FAILED afterwards. */
   void (*error)(void* context, const char* message);
   /* In describe: a property of the device. In run: the key "kernel" names code that ran. */
   void (*property)(void* context, const char* key, const char* value);
@@ -94,7 +94,7 @@ typedef struct plumb_plugin {
   size_t struct_size;
   int32_t abi_major;
   int32_t abi_minor;
-  const char* name; /* Without a dot. Like this struct, valid while the library is loaded. */
+  const char* name; /* No dot or slash. Like this struct, valid while the library is loaded. */
 
   plumb_status (*open)(const plumb_open_options* options, const plumb_reply* reply,
                        plumb_device** device);
@@ -105,7 +105,7 @@ typedef struct plumb_plugin {
    * many processes it pays to share this one between. */
   plumb_status (*describe)(plumb_device* device, const plumb_reply* reply);
 
-  /* What is not declined here must compile and run. */
+  /* What is not declined here must compile and run. Declining is no failure. */
   plumb_status (*query)(plumb_device* device, const plumb_model* model, const plumb_reply* reply);
 
   plumb_status (*compile)(plumb_device* device, const plumb_model* model,

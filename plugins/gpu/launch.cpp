@@ -30,7 +30,8 @@ Tile choose_tile(const ProductSize& size, std::int64_t count) {
 
 WindowAxis pack(const sdk::WindowAxis& axis) {
   // Checks that every coordinate a kernel works out fits, a few windows past the end included.
-  to_int((std::max(axis.input, axis.output) + 4) * axis.stride + axis.extent() + axis.pad_begin);
+  to_int(std::max(axis.input, axis.output) + axis.pad_begin + std::abs(axis.pad_end) +
+         axis.extent() + 4 * axis.stride);
   return {to_int(axis.input),    divisor(axis.output),   divisor(axis.kernel), divisor(axis.stride),
           to_int(axis.dilation), to_int(axis.pad_begin), to_int(axis.pad_end)};
 }
@@ -60,6 +61,7 @@ Window pack(const sdk::Window& window) {
 }
 
 Broadcast pack(const sdk::Broadcast& broadcast) {
+  static_assert(sdk::Broadcast::max_axes == MAX_BROADCAST_AXES);
   if (broadcast.axes.size() > MAX_BROADCAST_AXES) {
     fail("operands may alternate over at most {} axes", MAX_BROADCAST_AXES);
   }

@@ -4,8 +4,6 @@
 #include <functional>
 
 #include <algorithm>
-#include <array>
-
 #include "models/error.h"
 
 namespace plumb::gpu {
@@ -13,21 +11,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr unsigned nvidia = 0x10de;
-
-struct NodePattern {
-  const char* folder;
-  const char* name;
-  unsigned compute_vendor_id;
-};
-
-constexpr std::array node_patterns{
-    NodePattern{"", "nvidia[0-9]*", nvidia},
-    NodePattern{"dri", "renderD*", 0},
-    NodePattern{"", "kfd", 0},
-    NodePattern{"", "dxg", 0},
-    NodePattern{"", "mali*", 0},
-    NodePattern{"", "kgsl-*", 0},
-};
+constexpr unsigned amd = 0x1002;
 
 template <class Predicate>
 std::vector<std::size_t> matching(std::span<const Candidate> candidates, Predicate predicate) {
@@ -56,12 +40,22 @@ std::string platform_list(std::span<const Candidate> candidates) {
 }  // namespace
 
 std::vector<DeviceNode> find_device_nodes(const fs::path& dev) {
+  // AMD's integrated GPUs make kfd too, and often sit unused beside an NVIDIA card.
+  const std::vector<DeviceNode> patterns{{"nvidia[0-9]*", {nvidia}},
+                                         {"kfd", {amd, nvidia}},
+                                         {"dri/renderD*"},
+                                         {"dxg"},
+                                         {"mali*"},
+                                         {"kgsl-*"},
+                                         {"nvhost-gpu"},
+                                         {"nvgpu"}};
   std::vector<DeviceNode> nodes;
-  for (const NodePattern& pattern : node_patterns) {
+  for (const auto& [relative, vendor_ids] : patterns) {
+    const fs::path pattern = dev / relative;
     std::error_code absent;
-    for (const fs::path& file : fs::directory_iterator(dev / pattern.folder, absent)) {
-      if (fnmatch(pattern.name, file.filename().c_str(), 0) != 0) continue;
-      nodes.emplace_back(file.string(), pattern.compute_vendor_id);
+    for (const fs::path& file : fs::directory_iterator(pattern.parent_path(), absent)) {
+      if (fnmatch(pattern.filename().c_str(), file.filename().c_str(), 0) != 0) continue;
+      nodes.emplace_back(file.string(), vendor_ids);
     }
   }
   return nodes;
@@ -83,7 +77,8 @@ std::vector<std::size_t> select_devices(std::span<const Candidate> candidates,
   for (const DeviceNode& node : nodes) {
     // An integrated GPU must not stand in for a card whose driver is broken.
     const auto serves = [&](std::size_t i) {
-      return node.compute_vendor_id == 0 || candidates[i].vendor_id == node.compute_vendor_id;
+      return node.vendor_ids.empty() ||
+             std::ranges::contains(node.vendor_ids, candidates[i].vendor_id);
     };
     if (std::ranges::any_of(gpus, serves)) continue;
     fail(

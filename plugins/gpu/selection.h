@@ -20,7 +20,7 @@ struct Candidate {
 // A file under /dev that shows the machine to have a GPU.
 struct DeviceNode {
   std::string path;
-  unsigned compute_vendor_id;  // Set where only a compute driver makes the node, and otherwise 0.
+  std::vector<unsigned> vendor_ids;  // Whose working GPU accounts for it. Empty for anyone's.
 };
 
 std::vector<DeviceNode> find_device_nodes(const std::filesystem::path& dev);

@@ -47,5 +47,11 @@ TEST_F(GpuSelection, AnIntegratedGpuDoesNotHideABrokenCard) {
   EXPECT_THAT(select({pocl, integrated}, "intel"), ElementsAre(1));
 }
 
+TEST_F(GpuSelection, AnAmdCardCountsTooButNotBesideAWorkingCard) {
+  write_file(dev / "kfd", "");
+  EXPECT_THAT([&] { select({pocl, integrated}); }, fails_with("kfd exists"));
+  EXPECT_THAT(select({pocl, card}), ElementsAre(1));
+}
+
 }  // namespace
 }  // namespace plumb::gpu

@@ -21,7 +21,8 @@ class Reply {
 
   void check(plumb_status status) const {
     if (!refusal_.empty()) throw Error(refusal_);
-    if (status != PLUMB_OK) throw Error(error_.empty() ? "the device gave no reason" : error_);
+    if (!error_.empty()) throw Error(error_);
+    if (status != PLUMB_OK) throw Error("the device gave no reason");
   }
 
   std::vector<std::pair<std::string, std::string>> properties;
@@ -120,29 +121,35 @@ const plumb_plugin& load_plugin(const std::filesystem::path& library) {
       plugin->run == nullptr || plugin->release == nullptr) {
     fail("{} leaves a field of its plumb_plugin unset", library.string());
   }
+  if (const std::string_view name = plugin->name;
+      name.empty() || name.find_first_of("./") != std::string_view::npos) {
+    fail("{} cannot call its device '{}': a name has no dot or slash", library.string(), name);
+  }
   return *plugin;
 }
 
 Device::Device(const plumb_plugin& plugin, int instance, int threads, const Properties& properties)
-    : plugin_(plugin), handle_(nullptr, plugin.close) {
+    : plugin_(plugin) {
   const PropertyList list(properties);
   const plumb_open_options options{sizeof(plumb_open_options), instance, threads, &list.list};
   Reply reply;
-  plumb_device* handle = nullptr;
-  reply.check(plugin.open(&options, reply.get(), &handle));
-  handle_.reset(handle);
+
+  reply.check(plugin.open(&options, reply.get(), &handle_));
 }
+
+Device::~Device() { plugin_.close(handle_); }
 
 Properties Device::describe() const {
   Reply reply;
-  reply.check(plugin_.describe(handle_.get(), reply.get()));
+  reply.check(plugin_.describe(handle_, reply.get()));
   return {reply.properties.begin(), reply.properties.end()};
 }
 
 std::vector<Declined> Device::query(const EncodedModel& model) const {
   Reply reply;
   const ModelView view(model);
-  reply.check(plugin_.query(handle_.get(), &view.model, reply.get()));
+  const plumb_status status = plugin_.query(handle_, &view.model, reply.get());
+  reply.check(reply.declined.empty() ? status : PLUMB_OK);
   return std::move(reply.declined);
 }
 
@@ -153,17 +160,16 @@ std::shared_ptr<Executable> Device::compile(const EncodedModel& model,
 
 Executable::Executable(std::shared_ptr<const Device> device, const EncodedModel& model,
                        const Properties& properties)
-    : device_(std::move(device)),
-      weights_(model.weights),
-      handle_(nullptr, device_->plugin_.release) {
+    : device_(std::move(device)), weights_(model.weights) {
   Reply reply;
   const ModelView view(model);
   const PropertyList list(properties);
-  plumb_executable* handle = nullptr;
-  reply.check(device_->plugin_.compile(device_->handle_.get(), &view.model, &list.list, reply.get(),
-                                       &handle));
-  handle_.reset(handle);
+
+  reply.check(
+      device_->plugin_.compile(device_->handle_, &view.model, &list.list, reply.get(), &handle_));
 }
+
+Executable::~Executable() { device_->plugin_.release(handle_); }
 
 std::vector<std::string> Executable::run(std::span<const Tensor> inputs,
                                          const OutputAllocator& allocate, std::size_t guard_bytes) {
@@ -171,7 +177,7 @@ std::vector<std::string> Executable::run(std::span<const Tensor> inputs,
   const plumb_run_arguments arguments{sizeof(plumb_run_arguments), inputs.size(),
                                       list.pointers.data(), guard_bytes};
   Reply reply(&allocate);
-  reply.check(device_->plugin_.run(handle_.get(), &arguments, reply.get()));
+  reply.check(device_->plugin_.run(handle_, &arguments, reply.get()));
   std::vector<std::string> kernels;
   for (auto& [key, value] : reply.properties) {
     if (key == "kernel" && !std::ranges::contains(kernels, value)) {

@@ -34,6 +34,9 @@ class Executable;
 class Device : public std::enable_shared_from_this<Device> {
  public:
   Device(const plumb_plugin& plugin, int instance, int threads, const Properties& properties);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
 
   [[nodiscard]] Properties describe() const;
   [[nodiscard]] std::vector<Declined> query(const EncodedModel& model) const;
@@ -46,13 +49,16 @@ class Device : public std::enable_shared_from_this<Device> {
   friend class Executable;
 
   const plumb_plugin& plugin_;
-  std::unique_ptr<plumb_device, void (*)(plumb_device*)> handle_;
+  plumb_device* handle_ = nullptr;  // The plugin may leave it null.
 };
 
 class Executable {
  public:
   Executable(std::shared_ptr<const Device> device, const EncodedModel& model,
              const Properties& properties);
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+  ~Executable();
 
   // Returns the names of the kernels that ran, if the device tells them.
   std::vector<std::string> run(std::span<const Tensor> inputs, const OutputAllocator& allocate,
@@ -61,7 +67,7 @@ class Executable {
  private:
   std::shared_ptr<const Device> device_;
   std::vector<Tensor> weights_;
-  std::unique_ptr<plumb_executable, void (*)(plumb_executable*)> handle_;
+  plumb_executable* handle_ = nullptr;
 };
 
 }  // namespace plumb

@@ -5,6 +5,7 @@
 
 #include "models/error.h"
 #include "plugins/sdk/program.h"
+#include "plugins/sdk/shapes.h"
 #include "plugins/sdk/window.h"
 
 namespace plumb::sdk {
@@ -33,6 +34,11 @@ std::string decline_value(const Node& node, const std::string& name, const Value
   const bool windowed = node.op.contains("Conv") || node.op.ends_with("Pool");
   if (windowed && value.dimensions && value.dimensions->size() > 2 + Window::max_rank) {
     return text("at most {} spatial axes are supported", Window::max_rank);
+  }
+  const std::size_t most_axes = Broadcast::max_axes + (node.op == "MatMul" ? 2 : 0);
+  if ((node.op == "Add" || node.op == "MatMul") && value.dimensions &&
+      value.dimensions->size() > most_axes) {
+    return text("at most {} axes are supported", most_axes);
   }
   if (node.op == "Gemm" && !is_real(value.type)) {
     for (const char* scale : {"alpha", "beta"}) {

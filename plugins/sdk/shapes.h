@@ -8,6 +8,7 @@ namespace plumb::sdk {
 
 // Two operands walked in step. Neighbouring axes are merged where that changes nothing.
 struct Broadcast {
+  static constexpr std::size_t max_axes = 8;
   struct Axis {
     std::int64_t extent;
     std::int64_t a_stride;  // 0 where the operand repeats.

@@ -76,6 +76,34 @@ TEST_F(BadDevice, StateIsCaughtAndNeverRetriedIntoAPass) {
   EXPECT_THAT(out, HasSubstr("depends on earlier cases"));
 }
 
+TEST_F(BadDevice, OutputsMustBeCompleteWhenRunReturns) {
+  expect_one("late", "failed", "changed an output after its run had returned");
+}
+
+TEST_F(BadDevice, AnErrorCountsWhateverIsReturned) {
+  expect_one("error but ok", "failed", "the launch failed");
+}
+
+TEST_F(BadDevice, ACrashWhileClosingFailsTheRun) {
+  EXPECT_EQ(conformance(arguments("crash in close")), 1);
+  EXPECT_EQ(count("passed"), 3);
+  EXPECT_EQ(count("crashed"), 1);
+  EXPECT_EQ(report["cases"].back()["stage"], "close");
+  expect_report_fits_its_schema();
+}
+
+TEST_F(BadDevice, ACrashWhileLoadingIsReported) {
+  EXPECT_EQ(shell("CRASH=1 conformance devices " + test_device("future")), 2);
+  EXPECT_THAT(err, HasSubstr("died of signal 6"));
+}
+
+TEST_F(BadDevice, APluginNeedsNoHandleAndMayFailAfterDeclining) {
+  EXPECT_EQ(conformance(test_device("handleless") + " --device handleless --filter Relu --jobs 1"),
+            2);
+  EXPECT_EQ(count("unsupported"), count("total"));
+  EXPECT_THAT(err, HasSubstr("closed"));
+}
+
 TEST_F(BadDevice, ADeviceThatIsGoneEndsTheRun) {
   EXPECT_EQ(conformance(arguments("crash in open")), 2);
   EXPECT_THAT(err, HasSubstr("cannot open MISBEHAVING: the device's process died"));

@@ -1,7 +1,6 @@
 #include <charconv>
 #include <iostream>
 
-#include "plugins/host/core.h"
 #include "reports/console.h"
 #include "tools/conformance/commands.h"
 
@@ -34,10 +33,9 @@ void list_devices(const Arguments& arguments) {
   const DeviceSettings& settings = arguments.run.device;
   const bool one_device = !settings.name.empty();
   if (!one_device && !settings.properties.empty()) fail("--config needs a --device to apply to");
-  Core core;
-  for (const std::string& plugin : settings.plugins) core.add_plugin(plugin);
-  for (const std::string& name :
-       one_device ? std::vector{upper_case(settings.name)} : core.available_devices()) {
+  const Properties names = one_device ? Properties{{upper_case(settings.name), ""}}
+                                      : Worker(settings, arguments.run.timeout).description();
+  for (const auto& [name, unused] : names) {
     const int instances = print_device(arguments.run, name, one_device);
     for (int i = 1; i < instances && !name.contains('.'); ++i) {
       print_device(arguments.run, text("{}.{}", name, i), one_device);

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <iostream>
 
 #include "conformance/runner/worker_main.h"
@@ -29,6 +32,10 @@ ExitStatus dispatch(const Arguments& arguments) {
 }  // namespace plumb
 
 int main(int argc, char** argv) {
+  // Or a worker's socket could take the number of a closed stream, and receive our output.
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
   try {
     if (argc == 2 && argv[1] == plumb::worker_command) return plumb::worker_main();
     return plumb::dispatch(plumb::parse_arguments(argc, argv));

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <csignal>
 #include <ctime>
 #include <future>
 #include <iostream>
@@ -53,6 +54,9 @@ ExitStatus run_cases(const Arguments& arguments) {
   const std::unique_ptr<Runner> runner = opening.get();
   const std::filesystem::path path = report_path(arguments, started);
   expect_writable(path);
+  catch_interrupts();
+  // A reader of the output that goes away must not take the report with it.
+  std::signal(SIGPIPE, SIG_IGN);
 
   Report report{.device = runner->device(),
                 .run = {.version = PLUMB_VERSION,
@@ -67,7 +71,6 @@ ExitStatus run_cases(const Arguments& arguments) {
                     options.seed)
             << std::flush;
 
-  catch_interrupts();
   ProgressDisplay progress(std::cout, isatty(STDOUT_FILENO) != 0, cases.size());
   RunOutcome outcome = runner->run(cases, [&](const CaseResult& result) { progress.add(result); });
   progress.finish();
@@ -76,7 +79,9 @@ ExitStatus run_cases(const Arguments& arguments) {
   report.cases = std::move(outcome.results);
   report.run.seconds = Worker::Seconds(std::chrono::steady_clock::now() - start).count();
   for (CaseResult& result : report.cases) {
-    if (is_failure(result.status)) result.replay = replay_command(arguments, result.id);
+    if (!is_failure(result.status)) continue;
+    result.replay =
+        replay_command(arguments, result.id == closing_id ? cases.back().id : result.id);
   }
   // The summary comes first, so that a full disk does not take the results with it.
   print_summary(std::cout, report);

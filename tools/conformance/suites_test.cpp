@@ -82,6 +82,15 @@ TEST_P(DeviceSuite, AnOffByOneInTheSharedPaddingCodeFails) {
   }
 }
 
+TEST_P(DeviceSuite, WhatIsAcceptedRuns) {
+  EXPECT_EQ(
+      run("--filter MaxPool-22/X=f32:1x2x48000/kernel_shape=48000/strides=48000/fill=random,"
+          "Add-14/A=f32:2x1x2x1x2x1x2x1x2/B=f32:2x1x2x1x2x1x2x1/fill=random,"
+          "MatMul-13/A=f32:2x1x2x1x2x1x2x1x2x1x2x3x3/B=f32:2x1x2x1x2x1x2x1x2x1x3x3/fill=random"),
+      0)
+      << out;
+}
+
 // Each of these gives wrong values or a crash in oneDNN 3.13's own 16-bit kernels: the first with
 // AVX-512 BF16, the second with AVX-512 FP16, and the last three with AMX. The Cast it declines.
 TEST_F(Program, TheCpuRoutesAroundFaultsOfOneDnn) {

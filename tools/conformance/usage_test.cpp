@@ -1,3 +1,4 @@
+#include "models/onnx_io.h"
 #include "tools/conformance/testing.h"
 
 #include <set>
@@ -79,6 +80,23 @@ TEST_F(Usage, TheLastLineNamesANewReport) {
   EXPECT_EQ(report["device"]["name"], "REFERENCE");
   EXPECT_EQ(report["run"]["seed"], 5);
   expect_report_fits_its_schema();
+}
+
+TEST_F(Usage, TheReportDoesNotNeedStandardOutput) {
+  for (const char* redirection : {">&-", "| true"}) {
+    conformance(text("--device CPU --filter Relu --timeout 5 {}", redirection));
+    ASSERT_FALSE(report.is_null()) << redirection;
+    EXPECT_EQ(count("passed"), count("total")) << redirection;
+  }
+}
+
+TEST_F(Usage, AnInputFileMayOverrideAnInitializer) {
+  export_one("Add-14/A=f32:3:const/B=f32:3/fill=ints");
+  const std::string data = folder / "cases/one/test_data_set_0/";
+  write_tensor(reals({3}, {1, 2, 3}), "A", data + "input_0.pb");
+  write_tensor(reals({3}, {10, 20, 30}), "B", data + "input_1.pb");
+  write_tensor(reals({3}, {11, 22, 33}), "Y", data + "output_0.pb");
+  EXPECT_EQ(conformance("--device CPU --cases cases"), 0) << out << err;
 }
 
 TEST_F(Usage, ListsDevicesEvenIfOneCannotOpen) {

@@ -8,6 +8,7 @@ endfunction()
 
 test_device(misbehaving misbehaving.cpp plumb_sdk plumb_reference)
 test_device(future future.c)
+test_device(handleless handleless.c)
 
 # The real CPU and GPU devices, with one edit to the padding code that they share. The edited
 # file comes before the SDK in the link, and so takes the place of the original.

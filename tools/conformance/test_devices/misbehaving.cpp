@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <utility>
 
 #include "models/error.h"
 #include "models/files.h"
@@ -23,6 +24,10 @@ class Misbehaving : public Device {
     if (std::filesystem::exists(tombstone_)) fail("the device is gone");
   }
 
+  ~Misbehaving() override {
+    if (fault_ == "crash in close") std::raise(SIGSEGV);
+  }
+
   [[nodiscard]] Properties describe() const override { return {}; }
 
   [[nodiscard]] std::string decline_reason(const Node& /*node*/,
@@ -35,6 +40,8 @@ class Misbehaving : public Device {
       Compiled(Misbehaving& owner, Model source) : device(owner), model(std::move(source)) {}
       void run(const Run& run) override { device.run(model.graph, run, runs++); }
 
+      ~Compiled() override { device.finish_late_work(); }
+
       Misbehaving& device;
       Model model;
       int runs = 0;
@@ -45,7 +52,13 @@ class Misbehaving : public Device {
   }
 
  private:
-  void run(const Graph& graph, const Run& run, int earlier_runs) const {
+  void finish_late_work() {
+    for (const auto& [result, target] : std::exchange(late_work_, {})) {
+      std::ranges::copy(result.bytes(), target);
+    }
+  }
+
+  void run(const Graph& graph, const Run& run, int earlier_runs) {
     Tensor result = reference::evaluate(graph, run.inputs).outputs[0].rounded();
     Shape shape = result.shape();
     const auto is = [&](std::string_view fault) {
@@ -61,6 +74,11 @@ class Misbehaving : public Device {
     if (is("shape")) ++shape.back();
 
     const std::span<std::byte> y = run.output(0, result.type(), shape).bytes();
+    if (is("late")) {
+      late_work_.emplace_back(result, y.data());
+      return;
+    }
+    if (is("error but ok")) run.reply.error(run.reply.context, "the launch failed");
     const std::size_t size = result.bytes().size();
     std::copy_n(result.data(), is("skip last channel") ? size / 3 * 2 : size, y.data());
     if (is("overrun")) std::fill_n(y.data() + size, 12, std::byte{0});
@@ -75,6 +93,7 @@ class Misbehaving : public Device {
   std::string fault_;
   std::string tombstone_;  // A file through which a test learns of the fault.
   int compilations_ = 0;
+  std::vector<std::pair<Tensor, std::byte*>> late_work_;
 };
 
 }  // namespace
