@@ -87,6 +87,9 @@ struct Graph {
   std::vector<ValueInfo> intermediates;  // Those whose type is known.
   std::vector<Initializer> initializers;
   std::vector<Node> nodes;  // In an order that can be run.
+
+  // A file's inputs in its own order, with those that an initializer gives a default.
+  std::vector<std::string> listed_inputs;
 };
 
 // The graphs that the node's attributes hold.

@@ -154,6 +154,7 @@ Graph ProtoReader::graph(const onnx::GraphProto& proto) const {
   }
   // Old exporters list every initializer among the inputs too.
   for (const auto& input : proto.input()) {
+    graph.listed_inputs.push_back(input.name());
     if (!initialized.contains(input.name())) graph.inputs.push_back(read_value_info(input));
   }
   for (const auto& output : proto.output()) graph.outputs.push_back(read_value_info(output));

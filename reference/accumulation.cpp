@@ -10,6 +10,24 @@ constexpr FloatFormat tf32{19, 10, -126, 0x1.ffcp127};
 // Measured: F(4,3) in two dimensions errs by up to 1.5 times the direct bound of its largest data.
 constexpr double winograd_growth = 8;
 
+// Magnitudes order as their bits do, and integers let the loop be vectorised.
+[[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+Spread spread_of(std::span<const double> numbers) {
+  constexpr std::int64_t fraction = (std::int64_t{1} << 52) - 1;
+  constexpr auto infinite = std::bit_cast<std::int64_t>(infinity);
+  std::int64_t largest = 0;
+  std::int64_t grain = infinite;
+  for (const double x : numbers) {
+    const std::int64_t bits = std::min(std::bit_cast<std::int64_t>(std::abs(x)), infinite);
+    largest = std::max(largest, bits);
+    // Clearing the fraction's lowest set bit takes away exactly the number's grain.
+    const std::int64_t rest = (bits & fraction) == 0 ? 0 : bits & (bits - 1);
+    const double own = std::bit_cast<double>(bits) - std::bit_cast<double>(rest);
+    grain = std::min(grain, bits == 0 ? infinite : std::bit_cast<std::int64_t>(own));
+  }
+  return {std::bit_cast<double>(largest), std::bit_cast<double>(grain)};
+}
+
 Reals magnitudes(const Value& value, bool with_bound = false) {
   Reals result(value.reals.size());
   for (std::size_t i = 0; i < result.size(); ++i) result[i] = std::abs(value.reals[i]);
@@ -156,19 +174,7 @@ double accumulation_error(const Call& call, ElementType type, std::int64_t round
   return std::min(worst, 4 * std::sqrt(static_cast<double>(roundings)) * roundoff);
 }
 
-Spread Spread::of(std::span<const double> numbers) {
-  constexpr std::uint64_t fraction = (1ULL << 52) - 1;
-  Spread spread;
-  for (const double x : numbers) {
-    const double magnitude = std::isnan(x) ? infinity : std::abs(x);
-    spread.largest = std::max(spread.largest, magnitude);
-    const auto bits = std::bit_cast<std::uint64_t>(magnitude);
-    // Clearing the fraction's lowest set bit takes away exactly the number's grain.
-    const double rest = (bits & fraction) == 0 ? 0 : std::bit_cast<double>(bits & (bits - 1));
-    spread.grain = std::min(spread.grain, magnitude == 0 ? infinity : magnitude - rest);
-  }
-  return spread;
-}
+Spread Spread::of(std::span<const double> numbers) { return spread_of(numbers); }
 
 bool Spread::fits(const FloatFormat& format) const {
   return largest <= format.max && grain >= format.min_normal() &&

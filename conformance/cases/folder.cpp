@@ -44,12 +44,13 @@ fs::path tensor_file(const fs::path& folder, std::string_view role, std::size_t 
   return folder / text("{}_{}.pb", role, index);
 }
 
-// Surplus input files may override initializers by name, which then become inputs.
+// Surplus input files may override initializers, by name or by position, which then become inputs.
 void apply_overrides(const fs::path& folder, Graph& graph) {
   if (!fs::exists(tensor_file(folder, "input", graph.inputs.size()))) return;
   for (std::size_t i = 0; i <= graph.inputs.size() && fs::exists(tensor_file(folder, "input", i));
        ++i) {
-    const auto [name, tensor] = read_tensor(tensor_file(folder, "input", i));
+    std::string name = read_tensor(tensor_file(folder, "input", i)).name;
+    if (name.empty() && i < graph.listed_inputs.size()) name = graph.listed_inputs[i];
     const auto overridden = std::ranges::find(graph.initializers, name, &Initializer::name);
     if (overridden == graph.initializers.end()) continue;
     graph.inputs.insert(graph.inputs.begin() + i,

@@ -14,18 +14,21 @@ typedef struct {
   global Stored* y;
 } Operands;
 
-Operands matrices_of(int item, ProductSize size, MatrixParameters p, global const Stored* a,
-                     global const Stored* b, global const Stored* c, global Stored* y) {
-  const int2 at = locate_operands(&p.batch, item) * size.inner * (int2)(size.rows, size.columns);
-  const Operands operands = {
-      p, size.columns, a + at.x, b + at.y, c, y + item * size.rows * size.columns};
-  return operands;
+// Where the two factors of one product of the batch start.
+int2 factors_of(int item, ProductSize size, const Broadcast* batch) {
+  return locate_operands(batch, item) * size.inner * (int2)(size.rows, size.columns);
 }
 
 #define OPERAND_PARAMETERS                                                                    \
   MatrixParameters p, global const Stored *a, global const Stored *b, global const Stored *c, \
       global Stored *y
-#define OPERANDS(item) matrices_of(item, size, p, a, b, c, y)
+#define OPERANDS(item)                     \
+  {p,                                      \
+   size.columns,                           \
+   a + factors_of(item, size, &p.batch).x, \
+   b + factors_of(item, size, &p.batch).y, \
+   c,                                      \
+   y + (item) * size.rows * size.columns}
 
 Column locate_column(const Operands* o, int column) { return column; }
 
