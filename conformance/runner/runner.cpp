@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 #include <thread>
 
 #include "conformance/runner/interrupt.h"
@@ -12,6 +13,17 @@ namespace {
 
 // Each rerun starts a process, so thousands of failures cannot all have one.
 constexpr std::chrono::seconds rerun_budget{3};
+
+// Large cases are listed together. Spread out, they neither hold memory all at once nor leave the
+// device idle. Neighbours stay together in fours, since near twins expose an incomplete cache key.
+std::vector<std::size_t> running_order(std::size_t count) {
+  constexpr std::size_t together = 4;
+  constexpr std::size_t passes = 64;
+  std::vector<std::size_t> order(count);
+  std::ranges::iota(order, 0);
+  std::ranges::stable_sort(order, {}, [](std::size_t i) { return i / together % passes; });
+  return order;
+}
 
 RunOptions with_thread_share(RunOptions options) {
   options.device.threads = std::max(core_count() / options.jobs, 1);
@@ -43,12 +55,14 @@ RunOutcome Runner::run(std::span<const CaseRef> cases,
                        const std::function<void(const CaseResult&)>& finished) {
   const Trial trial{workers_, *options_.profile, options_.seed};
   std::vector<std::optional<CaseResult>> results(cases.size());
+  const std::vector<std::size_t> order = running_order(cases.size());
   RunOutcome outcome;
   std::atomic<std::size_t> next = 0;
   std::mutex mutex;
 
   const auto work = [&] {
-    for (std::size_t i = next++; i < cases.size() && interruption() == 0; i = next++) {
+    for (std::size_t turn = next++; turn < order.size() && interruption() == 0; turn = next++) {
+      const std::size_t i = order[turn];
       CaseResult result;
       try {
         result = trial.run(cases[i]);

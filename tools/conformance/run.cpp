@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -47,6 +48,9 @@ ExitStatus run_cases(const Arguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
   const std::time_t started = std::time(nullptr);
   const RunOptions& options = arguments.run;
+  // By default every thread would keep the memory of the largest case that it has met.
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
 
   // A driver takes a while to start, and the cases can be listed meanwhile.
   auto opening = std::async(std::launch::async, [&] { return std::make_unique<Runner>(options); });

@@ -23,16 +23,29 @@ create_environment() {
   create_with_rattler "$file" "$prefix"
 }
 
+# conda's compilers break in a path with white space, so there .env is a link to a plain one.
+make_environments_folder() {
+  [[ ! -d $root/.env ]] || return 0
+  if [[ $(realpath "$root") == *[[:space:]]* ]]; then
+    local folder
+    folder=${XDG_CACHE_HOME:-$HOME/.cache}/plumbline/env-$(cksum <<<"$root" | cut -d' ' -f1)
+    mkdir -p "$folder"
+    ln -sfn "$folder" "$root/.env"
+  else
+    mkdir -p "$root/.env"
+  fi
+}
+
 # The copy of the specification is written last, so an interrupted set-up starts again.
 ensure_environment() {
   local file=$1 prefix=$2
-  mkdir -p "$root/.env"
+  make_environments_folder
   (
     exec 9>"$root/.env/.lock" && flock 9
     cmp -s "$file" "$prefix/.specification" && exit
     echo "dev: creating ${prefix#"$root"/} from ${file#"$root"/}"
     rm -rf "$prefix"
-    create_environment "$file" "$prefix"
+    create_environment "$file" "$(realpath --canonicalize-missing "$prefix")"
     cp "$file" "$prefix/.specification"
   ) >&2
 }
