@@ -42,6 +42,19 @@ void infer(onnx::ModelProto& proto, bool strict) {
                                      onnx::ShapeInferenceOptions(true, strict ? 1 : 0));
 }
 
+// True of a single layer, which then needs no inference.
+bool declares_every_value(const onnx::GraphProto& graph) {
+  if (graph.node_size() != 1) return false;
+  const onnx::NodeProto& node = graph.node(0);
+  const auto typed = [](const auto& value) { return value.type().has_tensor_type(); };
+  const auto declared = [&](const std::string& name) {
+    return std::ranges::any_of(
+        graph.output(), [&](const auto& value) { return value.name() == name && typed(value); });
+  };
+  return std::ranges::all_of(node.output(), declared) &&
+         std::ranges::none_of(node.attribute(), &onnx::AttributeProto::has_g);
+}
+
 // Inference passes over an output that is also an input or another output.
 void type_repeated_outputs(onnx::GraphProto& graph) {
   for (auto& output : *graph.mutable_output()) {
@@ -121,7 +134,7 @@ EncodedModel encode_model(const Model& model) {
 Model decode_model(std::string_view bytes, std::span<const Tensor> weights) {
   onnx::ModelProto proto;
   if (!proto.ParseFromString(bytes)) fail("the model's bytes are not ONNX");
-  infer(proto, false);
+  if (!declares_every_value(proto.graph())) infer(proto, false);
   return ProtoReader{.weights = weights}.model(proto);
 }
 
