@@ -1,7 +1,6 @@
 name: plumbline
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   # Build
   - gxx_linux-64 15.*

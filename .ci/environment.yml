@@ -1,7 +1,6 @@
 name: plumbline-lint
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - clang-tools 22.1.*
   - clang 22.1.*  # clang-tidy needs the compiler's built-in headers.

@@ -8,11 +8,12 @@ namespace {
 
 constexpr const char* examples = R"(Examples:
   conformance --device GPU --filter Convolution
-  conformance --device CPU --filter 'Conv,-*auto_pad*' --type f16,bf16 --level smoke
-  conformance --plugin ./my_device.so --device MINE --cases path/to/onnx/node
+  conformance --device CPU --filter 'Conv,-*auto_pad*' --type f16,bf16
+  conformance --plugin mine.so --device MINE --cases path/to/onnx/node
 
-Exit status: 0 if something passed and nothing failed; 1 if a case failed, crashed, timed out or
-was in error; 2 for bad usage, an unreadable file, a missing device, or if nothing was judged.)";
+Exit status: 0 if something passed and nothing failed; 1 if a case failed,
+crashed, timed out or was in error; 2 for bad usage, an unreadable file, a
+missing device, or if nothing was judged.)";
 
 // What needs more than CLI11's own conversion.
 struct RawOptions {

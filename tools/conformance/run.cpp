@@ -70,9 +70,9 @@ ExitStatus run_cases(const Arguments& arguments) {
                             level_names[static_cast<std::size_t>(arguments.selection.level)]),
                         .profile = std::string(options.profile->name),
                         .config = options.device.properties}};
-  std::cout << text("{}: {}\n{} cases, level {}, profile {}, seed {}\n", report.device.name,
-                    describe(report.device), cases.size(), report.run.level, report.run.profile,
-                    options.seed)
+  std::cout << text("{}: {}\n{} case{}, level {}, profile {}, seed {}\n", report.device.name,
+                    describe(report.device), cases.size(), cases.size() == 1 ? "" : "s",
+                    report.run.level, report.run.profile, options.seed)
             << std::flush;
 
   ProgressDisplay progress(std::cout, isatty(STDOUT_FILENO) != 0, cases.size());

@@ -111,6 +111,17 @@ TEST_F(Program, TheCpuRoutesAroundFaultsOfOneDnn) {
   EXPECT_EQ(count("passed"), 6);
 }
 
+TEST_F(Program, TheCpuRoutesAroundWhatOneDnnMeansOtherwise) {
+  EXPECT_EQ(conformance("--device CPU --filter "
+                        "MaxPool-22/X=f32:1x8x40/kernel_shape=1/fill=extremes,"
+                        "AveragePool-22/X=f32:1x1x9/ceil_mode=1/count_include_pad=1/kernel_shape=7/"
+                        "pads=3_3/strides=3/fill=positive,"
+                        "ConvInteger-10/x=u8:1x900x3/w=i8:4x900x3/w_zero_point=i8:4/fill=extremes"),
+            0)
+      << out;
+  EXPECT_EQ(count("passed"), 3);
+}
+
 TEST_F(Program, TheCpuPassesWithThreadsAndWithOlderInstructions) {
   EXPECT_EQ(conformance("--device CPU --level smoke --jobs 1 --config THREADS=2 --seed 1"), 0)
       << out;

@@ -11,7 +11,7 @@ import yaml
 async def create(file: Path, prefix: Path) -> None:
     specification = yaml.safe_load(file.read_text(encoding="utf-8"))
     records = await rattler.solve(
-        [channel for channel in specification["channels"] if channel != "nodefaults"],
+        specification["channels"],
         specification["dependencies"],
         virtual_packages=rattler.VirtualPackage.detect(),
     )

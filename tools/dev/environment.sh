@@ -16,7 +16,9 @@ create_environment() {
   local file=$1 prefix=$2 client
   for client in micromamba mamba conda; do
     if command -v "$client" >/dev/null; then
-      "$client" env create --yes --quiet --prefix "$prefix" --file "$file"
+      # Packages from a client's default channels do not mix with conda-forge's.
+      CONDA_DEFAULT_CHANNELS=conda-forge \
+        "$client" env create --yes --quiet --prefix "$prefix" --file "$file"
       return
     fi
   done
