@@ -10,6 +10,7 @@ target_link_libraries(plumb_sdk PUBLIC plumb_models Threads::Threads)
 
 plumb_device(reference plumb_reference)
 plumb_device(cpu DNNL::dnnl OpenMP::OpenMP_CXX)
+target_compile_options(cpu_objects PRIVATE -fvect-cost-model=dynamic)
 plumb_device(gpu plumb_kernels OpenCL::OpenCL)
 
 # The GPU device's own vendor folder: the machine's drivers, NVIDIA's library, which containers

@@ -13,13 +13,15 @@ using sdk::WindowAxis;
 struct Plan {
   Shape x_shape;
   Shape w_shape;
+  ElementType type = ElementType::f32;  // That the primitive works in.
   dnnl::primitive_desc descriptor;
   dnnl::primitive primitive;
+  Value constant_source;  // Kept, since the memory below may be the same.
   dnnl::memory constant_weights;
 };
 
 // oneDNN orders weights as [groups, outputs, inputs, kernel...] in both directions.
-dnnl::memory weights_of(const Convolution& conv) {
+dnnl::memory weights_of(const Convolution& conv, const Value& w) {
   Shape shape = conv.window.list(&WindowAxis::kernel);
   shape.insert(shape.begin(), {conv.groups, conv.group_outputs, conv.group_inputs});
   Shape strides = plain_layout(conv.w.type, shape).get_strides();
@@ -31,7 +33,7 @@ dnnl::memory weights_of(const Convolution& conv) {
     shape.erase(shape.begin());
     strides.erase(strides.begin());
   }
-  return plain(conv.w, shape, strides);
+  return plain(w, shape, strides);
 }
 
 dnnl::primitive_desc describe(const Convolution& conv, ElementType type) {
@@ -39,7 +41,7 @@ dnnl::primitive_desc describe(const Convolution& conv, ElementType type) {
     return dnnl::memory::desc(shape, data_type(type), dnnl::memory::format_tag::any);
   };
   const auto x = any_layout(conv.x.shape);
-  const auto w = any_layout(weights_of(conv).get_desc().get_dims());
+  const auto w = any_layout(weights_of(conv, conv.w).get_desc().get_dims());
   const auto y = any_layout(conv.output_shape);
   const auto bias = conv.bias == nullptr ? dnnl::memory::desc()
                                          : plain_layout(ElementType::f32, conv.bias->shape);
@@ -80,10 +82,13 @@ Plan make_plan(const Convolution& conv) {
     const dnnl::primitive_desc descriptor = describe(conv, type);
     // oneDNN's last resort is a scalar loop, far slower than unfolding.
     if (!descriptor || std::string_view(descriptor.impl_info_str()).contains("ref")) continue;
+    plan.type = type;
     plan.descriptor = descriptor;
     plan.primitive = dnnl::primitive(descriptor);
     if (conv.w.constant) {
-      plan.constant_weights = in_layout(weights_of(conv), descriptor.weights_desc());
+      plan.constant_source = as_type(conv.w, type);
+      plan.constant_weights =
+          in_layout(weights_of(conv, plan.constant_source), descriptor.weights_desc());
     }
     break;
   }
@@ -91,15 +96,17 @@ Plan make_plan(const Convolution& conv) {
 }
 
 void run_primitive(const Plan& plan, const Convolution& conv, const Value& y) {
+  const Value x = as_type(conv.x, plan.type);
+  const Value w = plan.constant_weights ? Value{} : as_type(conv.w, plan.type);
   const dnnl::memory output = plain(y);
   const bool in_place = output.get_desc() == plan.descriptor.dst_desc();
   const dnnl::memory result =
       in_place ? output : dnnl::memory(plan.descriptor.dst_desc(), engine());
   Arguments arguments{
-      {DNNL_ARG_SRC, in_layout(plain(conv.x), plan.descriptor.src_desc())},
+      {DNNL_ARG_SRC, in_layout(plain(x), plan.descriptor.src_desc())},
       {DNNL_ARG_WEIGHTS, plan.constant_weights
                              ? plan.constant_weights
-                             : in_layout(weights_of(conv), plan.descriptor.weights_desc())},
+                             : in_layout(weights_of(conv, w), plan.descriptor.weights_desc())},
       {DNNL_ARG_DST, result}};
   if (conv.bias != nullptr) {
     arguments[DNNL_ARG_BIAS] = in_layout(plain(*conv.bias), plan.descriptor.weights_desc(1));
@@ -121,7 +128,7 @@ void convolution(Call& call) {
   }
   if (plan->primitive) {
     call.run.name_kernel(plan->descriptor.impl_info_str());
-    run_primitive(*plan, conv, y);
+    compute_as(plan->type, y, [&](const Value& result) { run_primitive(*plan, conv, result); });
   } else {
     call.run.name_kernel("unfolded_convolution");
     unfolded_convolution(conv, y);

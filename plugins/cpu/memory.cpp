@@ -6,6 +6,21 @@
 
 namespace plumb::cpu {
 
+namespace {
+
+// Without AVX-512 FP16, oneDNN converts f16 in software, ten times slower than a convolution.
+[[gnu::target_clones("arch=x86-64-v3", "default")]]
+void widen(const _Float16* from, std::int64_t count, float* to) {
+  for (std::int64_t i = 0; i < count; ++i) to[i] = from[i];
+}
+
+[[gnu::target_clones("arch=x86-64-v3", "default")]]
+void narrow(const float* from, std::int64_t count, _Float16* to) {
+  for (std::int64_t i = 0; i < count; ++i) to[i] = static_cast<_Float16>(from[i]);
+}
+
+}  // namespace
+
 Value temporary(ElementType type, const Shape& shape) {
   return {type, shape, std::make_shared<HostBuffer>(Tensor(type, shape))};
 }
@@ -16,6 +31,12 @@ void convert(const Value& from, const Value& to) {
   if (from.type == to.type) {
     std::copy_n(data(from), byte_size(from.type, from.shape), data(to));
     return;
+  }
+  if (from.type == ElementType::f16 && to.type == ElementType::f32) {
+    return widen(data<_Float16>(from), count, data<float>(to));
+  }
+  if (from.type == ElementType::f32 && to.type == ElementType::f16) {
+    return narrow(data<float>(from), count, data<_Float16>(to));
   }
   // oneDNN has no reorder between f16 and bf16.
   if (working_type(from.type) == to.type || working_type(to.type) == from.type) {
