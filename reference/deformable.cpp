@@ -33,10 +33,11 @@ void expect_shape(std::string_view name, const Value& value, const Shape& shape)
 }
 
 // Coarse offsets on coarse data are interpolated without rounding, by any formula.
-bool samples_exactly(const Call& call, const Windows& windows, const FloatFormat& format) {
-  const Spread offsets = Spread::of(call.input(2).reals);
+bool samples_exactly(const Call& call, const Windows& windows, const Spread& data,
+                     const Spread& offsets) {
+  const FloatFormat& format = call.profile().accumulator(call.input(0).type);
   const double step = std::min(offsets.grain, 1.0);
-  Spread samples = Spread::of(call.input(0).reals);
+  Spread samples = data;
   if (const Value* mask = call.optional_input(4)) {
     const Spread masks = Spread::of(mask->reals);
     samples = {samples.largest * masks.largest, samples.grain * masks.grain};
@@ -74,14 +75,16 @@ Value sample_deformed(const Call& call, const Convolution& convolution) {
   for (const Value* operand : {&x, &offset, mask}) {
     if (operand != nullptr) call.needs_exact(*operand);
   }
-  if (!std::isfinite(Spread::of(offset.reals).largest)) fail("an offset is not finite");
-  if (!std::isfinite(Spread::of(x.reals).largest)) {
+  const Spread data = Spread::of(x.reals);
+  const Spread offsets = Spread::of(offset.reals);
+  if (!std::isfinite(offsets.largest)) fail("an offset is not finite");
+  if (!std::isfinite(data.largest)) {
     call.undecidable(
         "an input that is not finite gives NaN only where a weight of 0 is multiplied");
   }
 
   Value samples = Value::zeros(x.type, {x.shape[0], x.shape[1], taps, count});
-  const bool exact = samples_exactly(call, windows, call.profile().accumulator(x.type));
+  const bool exact = samples_exactly(call, windows, data, offsets);
   if (!exact) samples.bound.resize(samples.size());
   const double roundoff = call.profile().roundoff(x.type);
 

@@ -16,10 +16,12 @@ class Scope {
 
   void define(std::string_view name, Value value) {
     // An empty tensor takes no memory, but a loop over its other axes still takes time.
-    Shape others = value.shape;
-    std::erase(others, 0);
-    if (value.size() == 0 && element_count(others) > std::int64_t{1} << 28) {
-      fail("the shape {} is too large", to_string(value.shape));
+    if (value.size() == 0) {
+      Shape others = value.shape;
+      std::erase(others, 0);
+      if (element_count(others) > std::int64_t{1} << 28) {
+        fail("the shape {} is too large", to_string(value.shape));
+      }
     }
     results_[name] = std::move(value);
   }

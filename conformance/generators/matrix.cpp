@@ -28,7 +28,7 @@ std::vector<CaseSpec> layouts(const Cases& cases, ElementType type, const Size& 
   specs[1].operands[1].constant = true;
   if (cases.op == "Gemm") {
     for (CaseSpec& spec : specs) spec.operands.push_back({"C", type, {{size.columns}}});
-    // The first is how a linear layer is exported.
+    // Constant and transposed, as a linear layer is exported.
     specs[1].attributes["transB"] = 1;
     specs[1].operands[1].shapes = {{size.columns, size.inner}};
     specs[2].attributes = {{"transA", 1}, {"alpha", 2.0F}};
@@ -43,16 +43,9 @@ std::vector<CaseSpec> layouts(const Cases& cases, ElementType type, const Size& 
 
 // Tails, empty and long axes and real sizes, for either operator.
 void sizes(Cases& cases) {
-  constexpr std::array<Size, 9> special{{{3, 0, 4},
-                                         {130, 35, 6200},
-                                         {0, 3, 4},
-                                         {3, 4, 0},
-                                         {1, 1, 1},
-                                         {1, 768, 300},
-                                         {77, 384, 200},
-                                         {long_axis, 2, 1},
-                                         {1, 2, long_axis}}};
-  std::vector<Size> all(special.begin(), special.end());
+  std::vector<Size> all{{3, 0, 4},      {130, 35, 6200},   {0, 3, 4},
+                        {3, 4, 0},      {1, 1, 1},         {1, 768, 300},
+                        {77, 384, 200}, {long_axis, 2, 1}, {1, 2, long_axis}};
   for (const std::int64_t tail : tail_sizes) {
     all.insert(all.end(), {{tail, 2, 10}, {10, tail, 2}, {2, 10, tail}});
   }

@@ -105,7 +105,7 @@ Worker::Worker(const DeviceSettings& settings, Seconds timeout, SocketPair socke
 
 // A device gets a moment to close in order, for the sake of its caches and profilers.
 Worker::~Worker() {
-  channel_.shut_down();
+  ask_to_close();
   std::ignore = wait_for_end(2s);
   end();
 }

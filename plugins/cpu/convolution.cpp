@@ -16,7 +16,6 @@ struct Plan {
   ElementType type = ElementType::f32;  // That the primitive works in.
   dnnl::primitive_desc descriptor;
   dnnl::primitive primitive;
-  Value constant_source;  // Kept, since the memory below may be the same.
   dnnl::memory constant_weights;
 };
 
@@ -24,7 +23,7 @@ struct Plan {
 dnnl::memory weights_of(const Convolution& conv, const Value& w) {
   Shape shape = conv.window.list(&WindowAxis::kernel);
   shape.insert(shape.begin(), {conv.groups, conv.group_outputs, conv.group_inputs});
-  Shape strides = plain_layout(conv.w.type, shape).get_strides();
+  Shape strides = plain_layout(w.type, shape).get_strides();
   if (conv.transposed) {
     strides[1] = conv.taps();
     strides[2] = conv.taps() * conv.group_outputs;
@@ -86,9 +85,8 @@ Plan make_plan(const Convolution& conv) {
     plan.descriptor = descriptor;
     plan.primitive = dnnl::primitive(descriptor);
     if (conv.w.constant) {
-      plan.constant_source = as_type(conv.w, type);
-      plan.constant_weights =
-          in_layout(weights_of(conv, plan.constant_source), descriptor.weights_desc());
+      plan.constant_weights = dnnl::memory(descriptor.weights_desc(), engine());
+      reorder(weights_of(conv, as_type(conv.w, type)), plan.constant_weights);
     }
     break;
   }

@@ -38,11 +38,12 @@ void convert(const Value& from, const Value& to) {
   if (from.type == ElementType::f32 && to.type == ElementType::f16) {
     return narrow(data<float>(from), count, data<_Float16>(to));
   }
-  // oneDNN has no reorder between f16 and bf16.
-  if (working_type(from.type) == to.type || working_type(to.type) == from.type) {
+  if ((from.type == ElementType::bf16 && to.type == ElementType::f32) ||
+      (from.type == ElementType::f32 && to.type == ElementType::bf16)) {
     return reorder(plain(from, {count}), plain(to, {count}));
   }
-  // It saturates and rounds integers, where ONNX wraps and truncates.
+  // oneDNN has no reorder between f16 and bf16. It saturates and rounds integers, where ONNX wraps
+  // and truncates.
   const Value source = as_type(from, working_type(from.type));
   compute_as(working_type(to.type), to, [&](const Value& target) {
     visit_type(source.type, [&]<class From>(From) {

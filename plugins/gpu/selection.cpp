@@ -1,9 +1,10 @@
 #include "plugins/gpu/selection.h"
 
 #include <fnmatch.h>
-#include <functional>
 
 #include <algorithm>
+#include <functional>
+
 #include "models/error.h"
 
 namespace plumb::gpu {
