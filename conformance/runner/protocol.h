@@ -70,14 +70,20 @@ struct Produced {
   void fields(auto& visit) { visit(type, shape, bytes); }
 };
 
+struct RunReply {
+  std::vector<Produced> outputs;
+  std::string trespass;  // What only the worker can see, since it looks between the runs.
+
+  void fields(auto& visit) { visit(outputs, trespass); }
+};
+
 struct JobReply {
   std::string declined;
   std::string error;
-  std::vector<std::vector<Produced>> runs;
+  std::vector<RunReply> runs;
   std::vector<std::string> kernels;
-  std::string trespass;  // What only the worker can see, since it looks between the runs.
 
-  void fields(auto& visit) { visit(declined, error, runs, kernels, trespass); }
+  void fields(auto& visit) { visit(declined, error, runs, kernels); }
 };
 
 enum class Stage : std::uint8_t { query, compile, run, release };

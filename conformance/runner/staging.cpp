@@ -103,13 +103,14 @@ std::vector<Observation> Staging::inspect(std::byte* memory, const JobReply& rep
   std::vector<Observation> runs(job_.runs.size());
   for (std::size_t run = 0; run < runs.size(); ++run) {
     const std::vector<Placed>& places = job_.runs[run].outputs;
-    if (reply.runs[run].size() != places.size()) fail("an output is missing");
+    const auto& [outputs, trespass] = reply.runs[run];
+    if (outputs.size() != places.size()) fail("an output is missing");
+    runs[run].trespass = trespass;
     runs[run].poison = poisons[run % 2];
     for (std::size_t i = 0; i < places.size(); ++i) {
-      runs[run].outputs.push_back(copy_output(reply.runs[run][i], places[i], memory));
+      runs[run].outputs.push_back(copy_output(outputs[i], places[i], memory));
     }
   }
-  runs[0].trespass = reply.trespass;
   for (const Fence& fence : fences_) {
     std::string& trespass = runs[fence.run].trespass;
     const std::byte* data = memory + fence.place.offset;

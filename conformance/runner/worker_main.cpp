@@ -73,7 +73,7 @@ void run_once(Executable& executable, const RunOrder& order, std::byte* memory, 
     produced[i].bytes.assign(reinterpret_cast<char*>(spare[i].data() + guard_bytes),
                              spare[i].bytes().size() - 2 * guard_bytes);
   }
-  reply.runs.push_back(std::move(produced));
+  reply.runs.emplace_back(std::move(produced));
 }
 
 JobReply perform(const Device& device, Job job, std::byte* memory) {
@@ -94,14 +94,16 @@ JobReply perform(const Device& device, Job job, std::byte* memory) {
     for (const RunOrder& order : job.runs) {
       run_once(*executable, order, memory, reply);
       outputs.push_back(fingerprint(views(order.outputs, memory)));
-      if (fingerprint(model.weights) != constants) reply.trespass = "changed a constant";
+      if (fingerprint(model.weights) != constants) {
+        reply.runs.back().trespass = "changed a constant";
+      }
     }
     progress.stage = Stage::release;
     executable.reset();
     // The harness reads the outputs only now, which would hide a run that did not wait for them.
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (fingerprint(views(job.runs[i].outputs, memory)) == outputs[i]) continue;
-      reply.trespass = "changed an output after its run had returned";
+      reply.runs[i].trespass = "changed an output after its run had returned";
     }
   } catch (const std::exception& error) {
     reply.error = error.what();

@@ -78,6 +78,7 @@ TEST_F(BadDevice, StateIsCaughtAndNeverRetriedIntoAPass) {
 
 TEST_F(BadDevice, OutputsMustBeCompleteWhenRunReturns) {
   expect_one("late", "failed", "changed an output after its run had returned");
+  expect_one("late in second run", "failed", "data set 1 (ints): changed an output");
 }
 
 TEST_F(BadDevice, AnErrorCountsWhateverIsReturned) {

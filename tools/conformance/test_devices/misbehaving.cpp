@@ -74,7 +74,7 @@ class Misbehaving : public Device {
     if (is("shape")) ++shape.back();
 
     const std::span<std::byte> y = run.output(0, result.type(), shape).bytes();
-    if (is("late")) {
+    if (is("late") || (is("late in second run") && earlier_runs > 0)) {
       late_work_.emplace_back(result, y.data());
       return;
     }
