@@ -91,8 +91,8 @@ TEST_P(DeviceSuite, WhatIsAcceptedRuns) {
       << out;
 }
 
-// Each of these gives wrong values or a crash in oneDNN 3.13's own 16-bit kernels: the first with
-// AVX-512 BF16, the second with AVX-512 FP16, and the last three with AMX. The Cast it declines.
+// oneDNN 3.13's own 16-bit kernels give wrong values or crash on shapes like these: the first with
+// AVX-512 BF16, the second with AVX-512 FP16, and the rest with AMX. The Cast it declines.
 TEST_F(Program, TheCpuRoutesAroundFaultsOfOneDnn) {
   EXPECT_EQ(
       conformance(
@@ -105,10 +105,12 @@ TEST_F(Program, TheCpuRoutesAroundFaultsOfOneDnn) {
           "ConvTranspose-22/X=bf16:1x4x3/W=bf16:4x6x2/B=bf16:6/pads=0_1/strides=4/fill=ints+random,"
           "ConvTranspose-22/X=bf16:2x4x3x6/W=bf16:4x7x2x4/B=bf16:7/output_padding=1_0/strides=2_2/"
           "fill=ints+random,"
+          "ConvTranspose-22/X=bf16:1x8x4x5/W=bf16:8x40x3x3/B=bf16:40/output_padding=1_1/"
+          "strides=2_3/fill=ints+random,"
           "Cast-21/input=f16:5/to=bf16/fill=random"),
       0)
       << out;
-  EXPECT_EQ(count("passed"), 6);
+  EXPECT_EQ(count("passed"), 7);
 }
 
 TEST_F(Program, TheCpuRoutesAroundWhatOneDnnMeansOtherwise) {
