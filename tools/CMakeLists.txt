@@ -42,6 +42,8 @@ if(BUILD_TESTING)
   find_package(benchmark REQUIRED)
   add_executable(family_benchmarks benchmarks/families.cpp)
   target_link_libraries(family_benchmarks PRIVATE plumb_conformance benchmark::benchmark)
+  target_compile_definitions(family_benchmarks PRIVATE
+    PLUMB_FAMILIES="${CMAKE_CURRENT_SOURCE_DIR}/benchmarks/families.txt")
   add_executable(benchmarks benchmarks/benchmarks.cpp)
   target_link_libraries(benchmarks PRIVATE plumb_conformance benchmark::benchmark)
 endif()
