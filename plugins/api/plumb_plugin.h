@@ -91,7 +91,8 @@ typedef struct plumb_reply {
   /* In any call: makes it fail, and says why. Return PLUMB_FAILED afterwards. */
   void (*error)(void* context, const char* message);
   /* In describe: a property of the device. In run: the key "kernel" names code that ran,
-   * and "fault" tells of a stray access that the host cannot see, which fails the case. */
+   * and "fault" tells of a stray access that the host cannot see, which fails the case.
+   * "seconds", a decimal number, is how long the kernels took on the device: see describe. */
   void (*property)(void* context, const char* key, const char* value);
   /* In query: the node at this index of the main graph cannot run. -1 means the whole model.
    * A runtime that cannot be asked in advance may pass on its own "not implemented" in compile or
@@ -138,7 +139,8 @@ typedef struct plumb_plugin {
    * many processes it pays to share this one between. "extension_code" is "cpu" or "reference" if
    * the device runs that code of extensions. "custom_layers" joins by commas the operator types for
    * which it has kernels of its user's; the host expands any other function before the device sees
-   * it. */
+   * it. A device that describes "PROFILING" can be opened with that property "true", and then
+   * tells the "seconds" of each run, without the transfers to and from the host. */
   plumb_status (*describe)(plumb_device* device, const plumb_reply* reply);
 
   /* What is not declined here must compile and run. Declining is no failure. */

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plugins/gpu/operators.h"
+#include "plugins/sdk/flag_property.h"
 
 namespace plumb::gpu {
 namespace {
@@ -38,6 +39,21 @@ bool is_too_large(const ValueInfo& value) {
   return count > most_elements;
 }
 
+class TimedProgram : public sdk::Executable {
+ public:
+  TimedProgram(std::unique_ptr<sdk::Executable> program, Stopwatch& stopwatch)
+      : program_(std::move(program)), stopwatch_(stopwatch) {}
+
+  void run(const sdk::Run& run) override {
+    const double seconds = stopwatch_.time([&] { program_->run(run); });
+    run.reply.property(run.reply.context, "seconds", text("{}", seconds).c_str());
+  }
+
+ private:
+  std::unique_ptr<sdk::Executable> program_;
+  Stopwatch& stopwatch_;
+};
+
 }  // namespace
 
 Gpu::Gpu(const sdk::OpenOptions& options)
@@ -47,8 +63,9 @@ Gpu::Gpu(const sdk::OpenOptions& options)
                         ? std::filesystem::path(options.property("CACHE_DIR"))
                         : KernelCache::default_folder()),
       context_(shared_context(device_.id)),
+      stopwatch_(sdk::flag_property(options, "PROFILING", false)),
       queue_(create<Queue>("clCreateCommandQueue", clCreateCommandQueue, context_.get(), device_.id,
-                           0)),
+                           stopwatch_.is_on() ? CL_QUEUE_PROFILING_ENABLE : 0)),
       kernels_(context_.get(), device_, cache_folder_, options.property("DUMP_DIR")),
       pool_{context_.get()},
       mirror_(context_.get(), device_.id, queue_.get()),
@@ -67,6 +84,7 @@ sdk::Properties Gpu::describe() const {
       {"instances", std::to_string(device_.instances)},
       {"OPENCL_PLATFORM", device_.platform},
       {"OPTIMIZE", optimizes() ? "true" : "false"},
+      {"PROFILING", stopwatch_.is_on() ? "true" : "false"},
       {"COMPILE_AFTER", std::to_string(compile_after_)},
       {"CACHE_DIR", cache_folder_.string()},
   };
@@ -89,6 +107,12 @@ std::string Gpu::decline_reason(const Node& node, const sdk::ValueInfos& values)
 }
 
 std::span<const Operator> Gpu::operators() const { return table; }
+
+std::unique_ptr<sdk::Executable> Gpu::compile(Model model) {
+  auto program = Backend::compile(std::move(model));
+  if (!stopwatch_.is_on()) return program;
+  return std::make_unique<TimedProgram>(std::move(program), stopwatch_);
+}
 
 std::shared_ptr<sdk::Buffer> Gpu::allocate(ElementType type, const Shape& shape) {
   expect_indexable(shape);
@@ -119,8 +143,7 @@ void Gpu::copy(const sdk::Value& from, const sdk::Value& to) {
   if (from.size() == 0) return;
   cl_mem source = memory_of(from);
   cl_mem target = memory_of(to);
-  check(clEnqueueCopyBuffer(queue(), source, target, 0, 0, byte_size(from.type, from.shape), 0,
-                            nullptr, nullptr),
+  check(enqueue(clEnqueueCopyBuffer, source, target, 0, 0, byte_size(from.type, from.shape)),
         "clEnqueueCopyBuffer");
 }
 
@@ -145,7 +168,7 @@ cl_command_queue Gpu::queue() {
 
 std::unique_ptr<plumb::sdk::Device> plumb::sdk::open_device(const OpenOptions& options) {
   options.allow_only({"OPENCL_PLATFORM", "OPTIMIZE", "COMPILE_AFTER", "CACHE_DIR", "CONFIG_FILE",
-                      "PADDED_BUFFERS", "DUMP_DIR"});
+                      "PADDED_BUFFERS", "DUMP_DIR", "PROFILING"});
   return std::make_unique<gpu::Gpu>(options);
 }
 

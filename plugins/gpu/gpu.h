@@ -3,6 +3,7 @@
 #include "plugins/gpu/custom/layers.h"
 #include "plugins/gpu/kernel_cache.h"
 #include "plugins/gpu/memory.h"
+#include "plugins/gpu/stopwatch.h"
 
 namespace plumb::gpu {
 
@@ -22,6 +23,8 @@ class Gpu : public sdk::Backend {
     return layers_.implement(node, values);
   }
   [[nodiscard]] bool has_f64() const override { return has_f64_; }
+
+  std::unique_ptr<sdk::Executable> compile(Model model) override;
 
   void evaluate(const sdk::Call& call, const sdk::Formula& formula) override;
   void accumulate(const sdk::Call& call, const sdk::Accumulation& accumulation) override;
@@ -43,10 +46,18 @@ class Gpu : public sdk::Backend {
   // With the uploads queued that a command may need, so resolve its buffers first.
   cl_command_queue queue();
 
+  // Queues work that counts as the device's own: a clEnqueue... function, and its arguments
+  // between the queue and the events.
+  template <class Function, class... Arguments>
+  cl_int enqueue(Function function, Arguments... arguments) {
+    return stopwatch_.enqueue(function, queue(), arguments...);
+  }
+
  private:
   FoundDevice device_;
   std::filesystem::path cache_folder_;
   SharedContext context_;
+  Stopwatch stopwatch_;
   Queue queue_;
   KernelCache kernels_;
   BufferPool pool_;

@@ -98,9 +98,8 @@ void launch(const Call& call, const KernelSource& source, std::int64_t items,
   for (cl_uint i = 0; i < arguments.size(); ++i) arguments[i].set(kernel, i);
   const std::size_t local = source.group_size;
   const std::size_t global = divide_up(items, source.group_size) * local;
-  check(
-      clEnqueueNDRangeKernel(gpu.queue(), kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr),
-      "clEnqueueNDRangeKernel");
+  check(gpu.enqueue(clEnqueueNDRangeKernel, kernel, 1, nullptr, &global, &local),
+        "clEnqueueNDRangeKernel");
   call.name_kernel(name.empty() ? source.entry : name);
 }
 

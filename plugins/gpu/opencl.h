@@ -30,6 +30,7 @@ using Context = Owner<cl_context, clReleaseContext>;
 using Queue = Owner<cl_command_queue, clReleaseCommandQueue>;
 using Memory = Owner<cl_mem, clReleaseMemObject>;
 using Program = Owner<cl_program, clReleaseProgram>;
+using Event = Owner<cl_event, clReleaseEvent>;
 using Kernel = Owner<cl_kernel, clReleaseKernel>;
 
 // For the functions that return a handle, and put their status in a last argument.

@@ -53,6 +53,7 @@ void InferRequest::infer() {
   RunLog log = model_.executable->run(inputs_, allocate, 0);
   if (!log.faults.empty()) throw Error(join(log.faults, "; "));
   kernels_ = std::move(log.kernels);
+  device_seconds_ = log.seconds;
   expect_all(outputs, model_.outputs, "the device did not produce the output");
   for (Tensor& output : outputs) output = from_message(output);
   outputs_ = std::move(outputs);

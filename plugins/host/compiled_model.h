@@ -36,12 +36,16 @@ class InferRequest {
   // Those that the last run used, if the device tells them.
   [[nodiscard]] const std::vector<std::string>& kernels() const { return kernels_; }
 
+  // How long they took on the device, without transfers, if it has the property PROFILING=true.
+  [[nodiscard]] std::optional<double> device_seconds() const { return device_seconds_; }
+
  private:
   CompiledModel model_;
   State state_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
   std::vector<std::string> kernels_;
+  std::optional<double> device_seconds_;
 };
 
 }  // namespace plumb

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "models/onnx_io.h"
 #include "plugins/common/marshal.h"
@@ -12,6 +13,7 @@ namespace plumb {
 struct RunLog {
   std::vector<std::string> kernels;
   std::vector<std::string> faults;  // Stray accesses that only the device itself can see.
+  std::optional<double> seconds;    // Of its kernels, if it was opened with PROFILING=true.
 };
 
 class Executable {

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "models/error.h"
@@ -37,6 +39,16 @@ struct PropertyList {
     list = {sizeof(plumb_properties), source.size(), keys.data(), values.data()};
   }
 };
+
+double parse_seconds(const std::string& given) {
+  double seconds = -1;
+  const char* end = given.data() + given.size();
+  if (std::from_chars(given.data(), end, seconds).ptr != end || !std::isfinite(seconds) ||
+      seconds < 0) {
+    fail("the device says that its run took '{}' seconds", given);
+  }
+  return seconds;
+}
 
 }  // namespace
 
@@ -118,6 +130,7 @@ class PluginDevice::Compiled : public Executable {
     reply.check(device_->plugin_.run(handle_, &arguments, reply.get()));
     RunLog log;
     for (auto& [key, value] : reply.properties) {
+      if (key == "seconds") log.seconds = parse_seconds(value);
       if (key != "kernel" && key != "fault") continue;
       std::vector<std::string>& lines = key == "kernel" ? log.kernels : log.faults;
       if (!std::ranges::contains(lines, value)) lines.push_back(std::move(value));

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "plugins/sdk/flag_property.h"
 #include "plugins/sdk/operators/tables.h"
 #include "plugins/sdk/program.h"
 #include "plugins/sdk/shapes.h"
@@ -60,13 +61,6 @@ std::string decline_value(const Backend& backend, const Node& node, const std::s
     }
   }
   return {};
-}
-
-bool optimizing(const OpenOptions& options) {
-  if (!options.properties.contains("OPTIMIZE")) return true;
-  const std::string given = options.property("OPTIMIZE");
-  if (given != "true" && given != "false") fail("OPTIMIZE must be true or false, not '{}'", given);
-  return given == "true";
 }
 
 }  // namespace
@@ -128,7 +122,8 @@ std::optional<std::int64_t> number_property(const OpenOptions& options, const st
   return number;
 }
 
-Backend::Backend(const OpenOptions& options) : optimizes_(optimizing(options)) {}
+Backend::Backend(const OpenOptions& options)
+    : optimizes_(flag_property(options, "OPTIMIZE", true)) {}
 
 const Operator* Backend::find(std::string_view op) const {
   const auto own = std::ranges::find(operators(), op, &Operator::op);

@@ -215,9 +215,8 @@ class Instance {
   static void enqueue(Gpu& gpu, cl_kernel kernel, const Plan& plan) {
     const std::vector<std::size_t> global(plan.global.begin(), plan.global.end());
     const std::vector<std::size_t> local(plan.local.begin(), plan.local.end());
-    const cl_int status =
-        clEnqueueNDRangeKernel(gpu.queue(), kernel, global.size(), nullptr, global.data(),
-                               local.empty() ? nullptr : local.data(), 0, nullptr, nullptr);
+    const cl_int status = gpu.enqueue(clEnqueueNDRangeKernel, kernel, global.size(), nullptr,
+                                      global.data(), local.empty() ? nullptr : local.data());
     if (status == CL_INVALID_WORK_GROUP_SIZE || status == CL_INVALID_WORK_ITEM_SIZE) {
       fail("the device or the kernel does not allow the work sizes {}", plan.work_sizes());
     }
