@@ -6,6 +6,7 @@
 #include <span>
 
 #include "models/error.h"
+#include "reports/speed.h"
 
 namespace plumb {
 namespace {
@@ -16,6 +17,8 @@ struct Before {
   std::size_t id_hash;
   float bound_used;  // NaN if there is none.
   Status status;
+  float seconds;  // These two are 0 unless it was timed.
+  float device_seconds;
   bool seen = false;
 };
 
@@ -27,7 +30,10 @@ class BaselineIndex {
     file.cases()([&](const StoredCase& stored) {
       constexpr double none = std::numeric_limits<double>::quiet_NaN();
       const double used = stored.status == Status::passed ? stored.bound_used.value_or(none) : none;
-      cases_.push_back({hash_(stored.id), static_cast<float>(used), stored.status});
+      const Timing timing = speed_of(stored).own;
+      cases_.push_back({hash_(stored.id), static_cast<float>(used), stored.status,
+                        static_cast<float>(timing.seconds),
+                        static_cast<float>(timing.device_seconds)});
     });
     std::ranges::sort(cases_, {}, &Before::id_hash);
   }
@@ -47,6 +53,19 @@ class BaselineIndex {
 bool has_drifted(double before, double after) {
   const double step = std::abs(after - before);
   return step >= 0.1 || (step >= 0.02 && step >= std::min(before, after));
+}
+
+// The times before and now, if they are further apart than noise would put them. A busy machine
+// delays some runs, but seldom all.
+std::optional<std::pair<double, double>> slowdown(const Before& before, const Timing& now) {
+  const auto exceeds = [](double seconds, double earlier) {
+    return earlier > 0 && seconds > 1.25 * earlier + 5e-6;
+  };
+  if (exceeds(now.fastest, before.seconds)) return {{before.seconds, now.seconds}};
+  if (exceeds(now.device_seconds, before.device_seconds)) {
+    return {{before.device_seconds, now.device_seconds}};
+  }
+  return std::nullopt;
 }
 
 std::optional<Change> classify(const Before* before, const StoredCase& now, bool has_expectations) {
@@ -127,6 +146,10 @@ Diff compare(const ReportFile& baseline, const Report& report, const CaseStream&
   Diff diff{.baseline = earlier.started, .notes = notes_on(baseline.report(), report)};
   const bool same_data = earlier.seed == report.run.seed && earlier.profile == report.run.profile;
   if (!same_data) diff.notes.emplace_back("drift is not measured across seeds or profiles");
+  const bool same_hardware = baseline.report().device.hardware == report.device.hardware;
+  if (report.run.timed_seconds > 0 && (!same_hardware || earlier.timed_seconds == 0)) {
+    diff.notes.emplace_back("times are compared only with a benchmark on the same hardware");
+  }
   BaselineIndex index(baseline);
   Collector collector(diff, options);
   cases([&](const StoredCase& now) {
@@ -140,6 +163,11 @@ Diff compare(const ReportFile& baseline, const Report& report, const CaseStream&
                has_drifted(before->bound_used, *now.bound_used)) {
       collector.add(Change::drift, now, text("{:.2f}", before->bound_used),
                     text("{:.2f}", *now.bound_used), before->bound_used - *now.bound_used);
+    }
+    if (before == nullptr || !same_hardware) return;
+    if (const auto times = slowdown(*before, speed_of(now).own)) {
+      collector.add(Change::slower, now, written_time(times->first), written_time(times->second),
+                    times->first / times->second);
     }
   });
   if (options.is_partial) {

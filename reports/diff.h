@@ -11,6 +11,7 @@ enum class Change : std::uint8_t {
   new_failure,
   newly_unsupported,
   newly_inconclusive,
+  slower,
   missing,
   fixed,
   newly_passing,
@@ -20,10 +21,17 @@ enum class Change : std::uint8_t {
   drift,
 };
 
-inline constexpr std::array<std::string_view, 10> change_names{
-    "new failures", "newly unsupported",  "newly inconclusive",     "missing",
-    "fixed",        "newly passing",      "new but known failures", "other status",
-    "new cases",    "drift in bound used"};
+inline constexpr std::array<std::string_view, 11> change_names{"new failures",
+                                                               "newly unsupported",
+                                                               "newly inconclusive",
+                                                               "slower",
+                                                               "missing",
+                                                               "fixed",
+                                                               "newly passing",
+                                                               "new but known failures",
+                                                               "other status",
+                                                               "new cases",
+                                                               "drift in bound used"};
 
 inline bool is_regression(Change change) { return change <= Change::missing; }
 
@@ -61,7 +69,7 @@ struct DiffOptions {
 // Throws if a run on an emulator is held against one on real hardware.
 void expect_comparable(const ReportFile& baseline, const Report& report);
 
-// Holds 16 bytes for each case of the baseline. Goes through `cases` once.
+// Holds 24 bytes for each case of the baseline. Goes through `cases` once.
 Diff compare(const ReportFile& baseline, const Report& report, const CaseStream& cases,
              const DiffOptions& options = {});
 

@@ -53,6 +53,20 @@ void heat_map_fields(auto& map, const auto& field) {
   field("rows", map.rows);
 }
 
+void timing_fields(auto& timing, const auto& field) {
+  field("runs", timing.runs);
+  field("seconds", timing.seconds);
+  field("fastest", timing.fastest);
+  field("device_seconds", timing.device_seconds);
+  field("first_seconds", timing.first_seconds);
+}
+
+void speed_fields(auto& speed, const auto& field) {
+  timing_fields(speed.own, field);
+  field("operations", speed.operations);
+  field("bytes", speed.bytes);
+}
+
 void example_fields(auto& element, const auto& field) {
   field("index", element.index);
   field("expected", element.expected);
@@ -101,6 +115,8 @@ void run_fields(auto& run, const auto& field) {
   field("shards", run.shard.count);
   field("listed", run.listed);
   field("digest", run.digest);
+  field("timed_seconds", run.timed_seconds);
+  field("against", run.against);
 }
 
 auto into(Json& json) {
@@ -124,6 +140,17 @@ const Json& member(const Json& json, const char* key) {
   return json.contains(key) ? json[key] : absent;
 }
 
+Json speed_json(const Speed& speed) {
+  Json json;
+  speed_fields(speed, into(json));
+  json["gflops"] = speed.rate(speed.operations);
+  json["gbytes_per_second"] = speed.rate(speed.bytes);
+  if (speed.against.runs == 0) return json;
+  timing_fields(speed.against, into(json["against"]));
+  json["ratio"] = speed.ratio();
+  return json;
+}
+
 Json case_json(const CaseResult& result) {
   Json json{{"id", result.id}, {"op", result.op}, {"status", name_of(result.status)}};
   if (result.bound_used) json["bound_used"] = finite(*result.bound_used);
@@ -134,6 +161,7 @@ Json case_json(const CaseResult& result) {
   }
   if (!result.heat_map.rows.empty()) heat_map_fields(result.heat_map, into(json["heat_map"]));
   if (result.status_alone) json["status_alone"] = name_of(*result.status_alone);
+  if (result.speed) json["speed"] = speed_json(*result.speed);
   json["elements"] = result.elements;
   if (result.position != no_position) json["position"] = result.position;
   return json;
@@ -150,6 +178,11 @@ CaseResult case_from(const Json& json) {
   heat_map_fields(result.heat_map, from(member(json, "heat_map")));
   if (json.contains("status_alone")) {
     result.status_alone = status_named(json["status_alone"].get<std::string>());
+  }
+  if (json.contains("speed")) {
+    Speed& speed = result.speed.emplace();
+    speed_fields(speed, from(json["speed"]));
+    timing_fields(speed.against, from(member(json["speed"], "against")));
   }
   from(json)("elements", result.elements);
   from(json)("position", result.position);
@@ -271,7 +304,7 @@ void StoredCase::read(std::string_view source) try {
   elements = 0;
   bound_used.reset();
   position = no_position;
-  known = false;
+  known = timed = false;
   std::string_view status_name;
   JsonScanner scanner(source);
   scanner.members([&](std::string_view key) {
@@ -292,6 +325,7 @@ void StoredCase::read(std::string_view source) try {
       group = scanner.number<int>();
     } else {
       known = known || key == "known";
+      timed = timed || key == "speed";
       scanner.value();
     }
   });

@@ -92,7 +92,9 @@ std::vector<std::pair<std::string_view, std::string>> conditions(const Report& r
           {"level", run.level},
           {"profile", run.profile},
           {"configuration", describe(run.config)},
-          {"selection", run.selection}};
+          {"selection", run.selection},
+          {"time for each case", text("{}", run.timed_seconds)},
+          {"second device", run.against}};
 }
 
 std::vector<Difference> differences(const Report& first, const Report& second) {

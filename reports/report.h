@@ -52,6 +52,30 @@ struct HeatMap {
   std::vector<std::string> rows;
 };
 
+// Repeated runs of one compiled model on one data set.
+struct Timing {
+  std::int64_t runs = 0;  // 0 if it was not timed.
+  double seconds = 0;     // The median.
+  double fastest = 0;
+  double device_seconds = 0;  // The median without transfers. 0 if the device does not tell.
+  double first_seconds = 0;   // From the start of compilation to the first result.
+};
+
+struct Speed {
+  Timing own;
+  Timing against;
+  double operations = 0;
+  double bytes = 0;
+
+  // Billions a second, by the device's own time if it tells that.
+  [[nodiscard]] double rate(double amount) const {
+    return amount / (own.device_seconds > 0 ? own.device_seconds : own.seconds) / 1e9;
+  }
+
+  // Above 1 if the device is faster than the other, and 0 without one.
+  [[nodiscard]] double ratio() const { return against.seconds / own.seconds; }
+};
+
 // Of the extra result that a run gets when its device does not close properly.
 inline constexpr std::string_view closing_id = "(close)";
 inline constexpr std::int64_t no_position = INT64_MAX;
@@ -77,6 +101,7 @@ struct CaseResult {
   std::string known;                    // Why this failure is expected. Empty if it is not.
   std::string instance;                 // Which of several devices it failed on.
   HeatMap heat_map;
+  std::optional<Speed> speed;
 };
 
 // A case as a file holds it. Only what every pass over a million of them needs is parsed.
@@ -91,6 +116,7 @@ struct StoredCase {
   std::int64_t elements = 0;
   int group = 0;
   bool known = false;
+  bool timed = false;
   std::string_view json;
 
   // Reads the case that the text starts with, or throws. `json` then points into the text.
@@ -163,6 +189,8 @@ struct RunRecord {
   Shard shard;
   std::int64_t listed = 0;  // The cases of all shards together, and a digest of their ids.
   std::string digest;
+  double timed_seconds = 0;  // For each case of a benchmark.
+  std::string against;       // The device that a benchmark compares with.
 };
 
 struct Timings {

@@ -35,43 +35,47 @@ bool is_mostly_nan(const reference::Value& output) {
          std::ssize(output.reals);
 }
 
-CaseResult judge(const Trial& trial, Case test) {
-  CaseResult result{.status = Status::passed};
-  const std::size_t outputs = test.model.graph.outputs.size();
-  const std::vector truth{evaluate_with_sensitivity(test, trial.profile)};
-  if (const std::size_t open = outputs - truth[0].outputs.size(); open > 0) {
-    result.notes.push_back(
-        text("{} of its {} outputs have several right values, and are left out", open, outputs));
-  }
-  test.declare_outputs(truth);
-  const auto fail_with = [&](const std::string& reason) {
-    result.status = Status::failed;
+void decide(const reference::Evaluation& truth, std::span<const Observation> runs,
+            CaseResult& result) {
+  const auto settle = [&](Status status, const std::string& reason) {
+    result.status = status;
     result.reason = reason;
-    return result;
   };
-  for (const Observation& run : trial.observe(test, truth, result)) {
-    if (!run.trespass.empty()) return fail_with(run.trespass);
-    if (!truth[0].undecidable.empty()) {
-      result.status = Status::inconclusive;
-      result.reason = truth[0].undecidable;
+  result.status = Status::passed;
+  for (const Observation& run : runs) {
+    if (!run.trespass.empty()) return settle(Status::failed, run.trespass);
+    if (!truth.undecidable.empty()) {
+      settle(Status::inconclusive, truth.undecidable);
       continue;
     }
-    Verdict verdict = Comparison{truth[0].outputs, run.outputs, run.poison}.verdict();
+    Verdict verdict = Comparison{truth.outputs, run.outputs, run.poison}.verdict();
     result.bound_used = std::max(result.bound_used.value_or(0), verdict.bound_used);
     if (!verdict.passed()) {
       result.where = std::move(verdict.where);
       result.examples = std::move(verdict.examples);
       result.heat_map = std::move(verdict.heat_map);
-      return fail_with(verdict.reason);
+      return settle(Status::failed, verdict.reason);
     }
-    if (std::ranges::any_of(truth[0].outputs, is_mostly_nan)) {
-      result.status = Status::inconclusive;
-      result.reason = "most of an output is NaN on these inputs: give others with --input";
-    } else if (!verdict.meaningful && !agrees_closely(truth[0].outputs, run.outputs)) {
-      result.status = Status::inconclusive;
-      result.reason = "rounding alone can move the outputs too far for a pass to mean anything";
+    if (std::ranges::any_of(truth.outputs, is_mostly_nan)) {
+      settle(Status::inconclusive,
+             "most of an output is NaN on these inputs: give others with --input");
+    } else if (!verdict.meaningful && !agrees_closely(truth.outputs, run.outputs)) {
+      settle(Status::inconclusive,
+             "rounding alone can move the outputs too far for a pass to mean anything");
     }
   }
+}
+
+CaseResult judge(const Trial& trial, Case test) {
+  CaseResult result;
+  const std::size_t outputs = test.model.graph.outputs.size();
+  const reference::Evaluation truth = evaluate_with_sensitivity(test, trial.profile);
+  if (const std::size_t open = outputs - truth.outputs.size(); open > 0) {
+    result.notes.push_back(
+        text("{} of its {} outputs have several right values, and are left out", open, outputs));
+  }
+  test.declare_outputs({&truth, 1});
+  trial.examine(test, {&truth, 1}, std::bind_front(decide, std::cref(truth)), result);
   return result;
 }
 
@@ -102,7 +106,8 @@ Case smallest_part(const Trial& trial, Case test, const CaseResult& failure) {
 CaseResult judge_whole(const Trial& trial, const Case& whole) {
   CaseResult result = judge(trial, whole);
   if (!is_failure(result.status) || result.status == Status::timed_out) return result;
-  const std::vector<Node> nodes = smallest_part(trial, whole, result).model.graph.nodes;
+  const std::vector<Node> nodes =
+      smallest_part({trial.workers, trial.profile, trial.seed}, whole, result).model.graph.nodes;
   std::vector<std::string> labels;
   for (const Node& node : std::span(nodes).first(std::min(nodes.size(), most_nodes_named))) {
     labels.push_back(node.name.empty() ? text("{} -> '{}'", node.label(), node.outputs.at(0))

@@ -6,6 +6,7 @@
 
 #include "conformance/shrink/validity.h"
 #include "plugins/host/device.h"
+#include "reports/report.h"
 
 namespace plumb {
 
@@ -74,7 +75,11 @@ struct Job {
   std::string vet;
   std::uint64_t seed = 0;
 
-  void fields(auto& visit) { visit(memory_size, model, weights, runs, spin, check, vet, seed); }
+  double timed_seconds = 0;  // If set, the last run is repeated for so long, without guards.
+
+  void fields(auto& visit) {
+    visit(memory_size, model, weights, runs, spin, check, vet, seed, timed_seconds);
+  }
 };
 
 // An output as the device stated it.
@@ -100,8 +105,12 @@ struct JobReply {
   std::vector<std::string> kernels;
   Validity validity;
   double bound_used = 0;  // Of a check.
+  Timing timing;
 
-  void fields(auto& visit) { visit(declined, error, runs, kernels, validity, bound_used); }
+  void fields(auto& visit) {
+    visit(declined, error, runs, kernels, validity, bound_used);
+    visit(timing.runs, timing.seconds, timing.fastest, timing.device_seconds, timing.first_seconds);
+  }
 };
 
 enum class Stage : std::uint8_t { query, compile, run, release };

@@ -7,6 +7,7 @@
 #include "conformance/runner/case_queue.h"
 #include "conformance/runner/interrupt.h"
 #include "conformance/runner/trial.h"
+#include "reports/console.h"
 
 namespace plumb {
 namespace {
@@ -25,8 +26,10 @@ CaseResult labelled(CaseResult result, const CaseRef& ref) {
   return result;
 }
 
-CaseResult try_case(WorkerPool& workers, const RunOptions& options, const CaseRef& ref) {
-  const Trial trial{workers, *options.profile, options.seed};
+CaseResult try_case(WorkerPool& workers, const RunOptions& options, const CaseRef& ref,
+                    Bench bench) {
+  const Trial trial{
+      .workers = workers, .profile = *options.profile, .seed = options.seed, .bench = bench};
   return labelled(ref.run ? ref.run(trial) : trial.run(ref), ref);
 }
 
@@ -130,6 +133,9 @@ Runner::Runner(RunOptions options) : options_(std::move(options)) {
   } else {
     open_instances();
   }
+  if (options_.against.name.empty()) return;
+  options_.against.threads = options_.device.threads;
+  against_ = std::make_unique<WorkerPool>(options_.against, options_.timeout, options_.jobs);
 }
 
 void Runner::open_instances() {
@@ -167,13 +173,21 @@ DeviceRecord Runner::device() const {
   return device_record(options_.device.name, instances_.front().workers->description());
 }
 
+std::string Runner::against() const {
+  if (!against_) return {};
+  const DeviceRecord record = device_record(options_.against.name, against_->description());
+  return one_line(
+      text("{} {} ({})", record.name, describe(options_.against.properties), describe(record)));
+}
+
 RunOutcome Runner::run(const CaseList& cases, const Observer& observer) {
   return Shift(*this, observer).run(cases);
 }
 
 CaseResult Runner::run_one(const CaseRef& ref, std::size_t thread) {
   const Instance& instance = instances_[thread % instances_.size()];
-  CaseResult result = try_case(*instance.workers, options_, ref);
+  CaseResult result =
+      try_case(*instance.workers, options_, ref, {options_.timed_seconds, against_.get()});
   if (is_failure(result.status)) result.instance = instance.name;
   return result;
 }
@@ -204,7 +218,8 @@ void Runner::rerun_alone(std::span<Failure> failures) const {
     if (result.status != Status::failed && result.status != Status::crashed) continue;
     if (result.status_alone || !result.known.empty() || result.id == closing_id) continue;
     try {
-      const Status alone = try_case(*open(result.instance, 1), options_, ref).status;
+      const Status alone =
+          try_case(*open(result.instance, 1), options_, ref, {options_.timed_seconds}).status;
       if (interruption() != 0) return;
       result.status_alone = alone;
       if (is_failure(alone)) continue;

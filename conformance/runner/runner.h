@@ -13,6 +13,8 @@ struct RunOptions {
   Worker::Seconds timeout{60};
   std::vector<std::string> instances;  // Numbers of the device to spread over, or "all".
   Worker::Seconds shrink_budget{20};   // For all failures together.
+  double timed_seconds = 0;            // See Bench.
+  DeviceSettings against;
 };
 
 inline constexpr std::string_view not_alone_note =
@@ -46,6 +48,9 @@ class Runner {
   explicit Runner(RunOptions options);
 
   [[nodiscard]] DeviceRecord device() const;
+
+  // The device that a benchmark compares with, in words. Empty without one.
+  [[nodiscard]] std::string against() const;
   [[nodiscard]] const RunOptions& options() const { return options_; }
 
   // Holds a few thousand cases at a time, however long the list is.
@@ -71,6 +76,7 @@ class Runner {
 
   RunOptions options_;
   std::vector<Instance> instances_;
+  std::unique_ptr<WorkerPool> against_;
 };
 
 DeviceRecord device_record(const std::string& name, Properties description);

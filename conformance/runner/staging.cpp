@@ -49,13 +49,15 @@ Tensor copy_output(const Produced& produced, const Placed& place, const std::byt
 
 }  // namespace
 
-Staging::Staging(const Case& test, std::span<const reference::Evaluation> truth) {
+Staging::Staging(const Case& test, std::span<const reference::Evaluation> truth,
+                 double timed_seconds) {
   const Graph& graph = test.model.graph;
   EncodedModel model = encode_model(test.model);
   job_.model = std::move(model.bytes);
   job_.memory_size = alignment;  // Past the Progress.
   // Two at least, for the two poisons.
-  job_.runs.resize(std::max<std::size_t>(truth.size(), 2));
+  job_.runs.resize(std::max<std::size_t>(truth.size(), 2) + (timed_seconds > 0 ? 1 : 0));
+  job_.timed_seconds = timed_seconds;
   for (const Tensor& weights : model.weights) {
     job_.weights.push_back(fence("a constant", weights.type(), weights.shape(), 0, weights));
   }

@@ -9,7 +9,8 @@ namespace plumb {
 // zones, and afterwards finds what the device did to it.
 class Staging {
  public:
-  Staging(const Case& test, std::span<const reference::Evaluation> truth);
+  // See Job::timed_seconds.
+  Staging(const Case& test, std::span<const reference::Evaluation> truth, double timed_seconds = 0);
 
   [[nodiscard]] const Job& job() const { return job_; }
 

@@ -1,6 +1,7 @@
 #include "conformance/runner/trial.h"
 
 #include "conformance/runner/staging.h"
+#include "conformance/runner/work.h"
 #include "models/files.h"
 
 namespace plumb {
@@ -55,10 +56,12 @@ void judge_case(const Trial& trial, const CaseRef& ref, CaseResult& result) {
   const Generator* generator = find_generator(ref.op);
   const Judge judge{test, truth, trial.profile, generator != nullptr && generator->channels_first};
   judge.check_stored_outputs();
-  const auto runs = trial.observe(test, truth, result);
-  if (!runs.empty()) judge.decide(runs, result);
-  if (trial.outputs == nullptr) return;
-  for (const Observation& run : runs) trial.outputs->push_back(run.outputs);
+  const auto decide = [&](std::span<const Observation> runs, CaseResult& verdict) {
+    judge.decide(runs, verdict);
+    if (trial.outputs == nullptr) return;
+    for (const Observation& run : runs) trial.outputs->push_back(run.outputs);
+  };
+  trial.examine(test, truth, decide, result);
 }
 
 // A model that is beyond the harness is no loss if the device declines it too.
@@ -68,24 +71,46 @@ void ask_device_only(WorkerPool& workers, const CaseRef& ref, CaseResult& result
   perform(worker, job, result);
 }
 
-}  // namespace
+struct Observed {
+  std::vector<Observation> runs;  // None where the result says that the device declined or broke.
+  Timing timing;
+};
 
-std::vector<Observation> Trial::observe(const Case& test,
-                                        std::span<const reference::Evaluation> truth,
-                                        CaseResult& result) const {
-  const Staging staging(test, truth);
+Observed observe(WorkerPool& workers, const Staging& staging, CaseResult& result) {
   WorkerPool::Lease worker(workers);
   std::byte* memory = worker->memory(staging.job().memory_size);
   staging.fill(memory);
   const auto reply = perform(worker, staging.job(), result);
   if (!reply) return {};
   try {
-    return staging.inspect(memory, *reply);
+    return {staging.inspect(memory, *reply), reply->timing};
   } catch (const Error& error) {
     blame(result, Status::crashed, Stage::run, text("the reply is garbled: {}", error.what()));
     worker.retire();
     return {};
   }
+}
+
+}  // namespace
+
+void Trial::examine(const Case& test, std::span<const reference::Evaluation> truth,
+                    const Decide& decide, CaseResult& result) const {
+  const Staging staging(test, truth, bench.seconds);
+  const auto run_on = [&](WorkerPool& pool, CaseResult& verdict) {
+    const auto [runs, timing] = observe(pool, staging, verdict);
+    if (!runs.empty()) decide(runs, verdict);
+    return verdict.status == Status::passed ? timing : Timing();
+  };
+  const Timing own = run_on(workers, result);
+  if (own.runs == 0) return;
+  const Work work = work_of(test, truth.front());
+  Speed& speed = result.speed.emplace(own, Timing(), work.operations, work.bytes);
+  if (bench.against == nullptr) return;
+  CaseResult other;
+  speed.against = run_on(*bench.against, other);
+  if (other.status == Status::passed) return;
+  result.notes.push_back(text("no ratio, since the second device's result is {}: {}",
+                              name_of(other.status), other.reason));
 }
 
 CaseResult Trial::run_check(const std::string& id, const std::string& op) const {

@@ -13,6 +13,7 @@
 #include "conformance/extensions.h"
 #include "conformance/runner/channel.h"
 #include "conformance/runner/protocol.h"
+#include "conformance/runner/stopwatch.h"
 #include "conformance/runner/wire.h"
 #include "conformance/suites/suites.h"
 #include "plugins/host/core.h"
@@ -50,7 +51,8 @@ std::size_t fingerprint(std::span<const Tensor> tensors) {
   return hash;
 }
 
-void run_once(Executable& executable, const RunOrder& order, std::byte* memory, JobReply& reply) {
+RunReply run_once(const std::function<RunLog(const OutputAllocator&)>& run, const RunOrder& order,
+                  std::byte* memory, std::vector<std::string>& kernels) {
   std::vector<Produced> produced(order.outputs.size());
   std::vector<Tensor> spare(produced.size());
   const auto allocate = [&](std::size_t index, ElementType type, const Shape& shape) {
@@ -68,16 +70,16 @@ void run_once(Executable& executable, const RunOrder& order, std::byte* memory, 
     std::ranges::fill(spare[index].bytes(), std::byte{0xff});
     return Tensor::view(type, shape, spare[index].data() + guard_bytes);
   };
-  RunLog log = executable.run(views(order.inputs, memory), allocate, guard_bytes);
+  RunLog log = run(allocate);
   for (std::string& kernel : log.kernels) {
-    if (!std::ranges::contains(reply.kernels, kernel)) reply.kernels.push_back(std::move(kernel));
+    if (!std::ranges::contains(kernels, kernel)) kernels.push_back(std::move(kernel));
   }
   for (std::size_t i = 0; i < produced.size(); ++i) {
     if (spare[i].data() == nullptr) continue;
     produced[i].bytes.assign(reinterpret_cast<char*>(spare[i].data() + guard_bytes),
                              spare[i].bytes().size() - 2 * guard_bytes);
   }
-  reply.runs.emplace_back(std::move(produced), join(log.faults, "; "));
+  return {std::move(produced), join(log.faults, "; ")};
 }
 
 JobReply perform(const Device& device, Job job, std::byte* memory) {
@@ -92,16 +94,26 @@ JobReply perform(const Device& device, Job job, std::byte* memory) {
     if (job.runs.empty()) return reply;
     const std::size_t constants = fingerprint(model.weights);
     progress.stage = Stage::compile;
+    Stopwatch stopwatch(job.timed_seconds);
     auto executable = device.compile(model);
     progress.stage = Stage::run;
     std::vector<std::size_t> outputs;
     for (const RunOrder& order : job.runs) {
-      run_once(*executable, order, memory, reply);
+      const bool timed = job.timed_seconds > 0 && &order == &job.runs.back();
+      const std::vector<Tensor> inputs = views(order.inputs, memory);
+      const auto run = [&](const OutputAllocator& allocate) {
+        return timed ? stopwatch.run(*executable, inputs, allocate)
+                     : executable->run(inputs, allocate, guard_bytes);
+      };
+      RunReply& answer = reply.runs.emplace_back();
+      do {
+        answer = run_once(run, order, memory, reply.kernels);
+      } while (timed && stopwatch.wants_more());
+      if (outputs.empty()) stopwatch.note_first_result();
       outputs.push_back(fingerprint(views(order.outputs, memory)));
-      if (fingerprint(model.weights) != constants) {
-        reply.runs.back().trespass = "changed a constant";
-      }
+      if (fingerprint(model.weights) != constants) answer.trespass = "changed a constant";
     }
+    reply.timing = stopwatch.timing();
     progress.stage = Stage::release;
     executable.reset();
     // The harness reads the outputs only now, which would hide a run that did not wait for them.

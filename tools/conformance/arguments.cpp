@@ -26,6 +26,8 @@ struct RawOptions {
   std::string modes_level{level_names[static_cast<std::size_t>(Level::smoke)]};
   std::string profile{reference::profiles().front().name};
   std::vector<std::string> config;
+  std::vector<std::string> against_config;
+  double time = 0.01;
   double timeout = RunOptions().timeout.count();
   std::string shard = "1/1";
   double shrink = RunOptions().shrink_budget.count();
@@ -159,6 +161,20 @@ const CLI::App* add_selftest(CLI::App& app, SelftestOptions& options, RawOptions
   return selftest;
 }
 
+const CLI::App* add_bench(CLI::App& app, RunOptions& run, RawOptions& raw) {
+  CLI::App* bench =
+      app.add_subcommand("bench", "Judge the selected cases, and time those that pass");
+  bench->add_option("--time", raw.time, "Seconds for which each case is repeated")
+      ->check(CLI::PositiveNumber.description(""))
+      ->capture_default_str();
+  bench->add_option("--against", run.against.name, "A second device, to give ratios")
+      ->check(not_empty());
+  bench->add_option("--against-config", raw.against_config, "A property of that one, as KEY=VALUE")
+      ->allow_extra_args(false)
+      ->needs("--against");
+  return bench;
+}
+
 Level level_named(std::string_view name) {
   return static_cast<Level>(std::ranges::find(level_names, name) - level_names.begin());
 }
@@ -174,6 +190,20 @@ Shard parse_shard(std::string_view words) {
     fail("--shard takes I/N, with I from 1 to N and N at most 10000, not '{}'", words);
   }
   return shard;
+}
+
+void configure(DeviceSettings& device, std::span<const std::string> settings) {
+  // PYTHON:module is short for a property, which unlike a device's name keeps its letter case.
+  constexpr std::string_view python = "PYTHON:";
+  if (upper_case(device.name).starts_with(python)) {
+    device.properties["MODULE"] = device.name.substr(python.size());
+    device.name.resize(python.size() - 1);
+  }
+  for (const std::string& setting : settings) {
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos) fail("--config takes KEY=VALUE, not '{}'", setting);
+    device.properties[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
 }
 
 void apply(const RawOptions& raw, Arguments& arguments) {
@@ -194,17 +224,17 @@ void apply(const RawOptions& raw, Arguments& arguments) {
   arguments.run.timeout = Worker::Seconds(raw.timeout);
   if (!std::isfinite(raw.shrink)) fail("--shrink must be a number of seconds");
   arguments.run.shrink_budget = Worker::Seconds(raw.shrink);
-  // PYTHON:module is short for a property, which unlike a device's name keeps its letter case.
-  constexpr std::string_view python = "PYTHON:";
-  if (DeviceSettings& device = arguments.run.device; upper_case(device.name).starts_with(python)) {
-    device.properties["MODULE"] = device.name.substr(python.size());
-    device.name.resize(python.size() - 1);
-  }
-  for (const std::string& setting : raw.config) {
-    const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos) fail("--config takes KEY=VALUE, not '{}'", setting);
-    arguments.run.device.properties[setting.substr(0, equals)] = setting.substr(equals + 1);
-  }
+  configure(arguments.run.device, raw.config);
+}
+
+void apply_bench(const RawOptions& raw, bool jobs_given, RunOptions& run) {
+  if (!(raw.time <= run.timeout.count() / 2)) fail("--time must be at most half of --timeout");
+  run.timed_seconds = raw.time;
+  // Cases that run side by side would slow each other down.
+  if (!jobs_given) run.jobs = 1;
+  run.against.plugins = run.device.plugins;
+  run.against.extensions = run.device.extensions;
+  configure(run.against, raw.against_config);
 }
 
 std::string shell_word(std::string_view word) {
@@ -254,6 +284,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   converter->add_flag("--compress", arguments.conversion.compress, "Store f32 weights as f16");
   add_report_commands(app, arguments);
   const CLI::App* selftest = add_selftest(app, arguments.selftest, raw);
+  const CLI::App* bench = add_bench(app, arguments.run, raw);
   app.footer(examples);
   try {
     app.parse(argc, argv);
@@ -262,6 +293,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     return {.command = Command::none};
   }
   apply(raw, arguments);
+  if (bench->parsed()) apply_bench(raw, app.count("--jobs") > 0, arguments.run);
 
   if (raw.list && arguments.command == Command::run) arguments.command = Command::list;
   if (converter->parsed()) arguments.command = Command::convert;
@@ -298,7 +330,8 @@ std::string selection_options(const Arguments& arguments) {
 std::string replay_command(const Arguments& arguments, const std::string& id) {
   const RunOptions& run = arguments.run;
   const RunOptions usual;
-  std::string command = "conformance";
+  // A fault may show only in the runs that are timed.
+  std::string command = run.timed_seconds > 0 ? "conformance bench" : "conformance";
   const auto option = [&](std::string_view name, std::string_view value) {
     command += text(" --{} {}", name, shell_word(value));
   };

@@ -12,6 +12,7 @@
 #include "reports/junit.h"
 #include "reports/markdown.h"
 #include "reports/page.h"
+#include "reports/speed.h"
 #include "reports/wording.h"
 
 namespace plumb {
@@ -121,6 +122,7 @@ void Publisher::write_report(Report& report, const CaseStream& cases) {
   report.expectations = expectations_.audit(cases);
   // The summary comes first, so that a full disk does not take the results with it.
   print_summary(std::cout, report, wants_colour());
+  if (report.run.timed_seconds > 0) print_speeds(std::cout, report, cases);
   std::cout << std::flush;
   plumb::write_report(path_, report, cases);
 }

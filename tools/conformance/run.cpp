@@ -56,7 +56,8 @@ RunRecord run_record(const Arguments& arguments, std::time_t started) {
           .config = arguments.run.device.properties,
           .host = host.data(),
           .selection = selection_options(arguments) + model_mark(arguments.model.file),
-          .shard = selection.shard};
+          .shard = selection.shard,
+          .timed_seconds = arguments.run.timed_seconds};
 }
 
 void announce(const Report& report, const Journal& journal) {
@@ -216,6 +217,7 @@ ExitStatus run_cases(const Arguments& arguments) {
   const CaseList cases(arguments.selection);
   const std::unique_ptr<Runner> runner = opening.get();
   Report report{.device = runner->device(), .run = run_record(arguments, started)};
+  report.run.against = runner->against();
   const std::filesystem::path path = report_path(arguments, started);
   Publisher publisher(arguments, path, report);
   Journal journal(path, report, arguments.resume);
