@@ -3,25 +3,17 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <cerrno>
-#include <fstream>
 #include <system_error>
 
-#include "models/error.h"
+#include "models/input_file.h"
 #include "models/output_file.h"
 
 namespace plumb {
 namespace fs = std::filesystem;
 
 std::string read_file(const fs::path& path) {
-  std::error_code error;
-  const std::uintmax_t size = fs::file_size(path, error);
-  std::string bytes(error ? 0 : size, '\0');
-  if (!error && !std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) {
-    error = {errno, std::generic_category()};
-  }
-  if (error) fail<FileError>("cannot read {}: {}", path.string(), error.message());
-  return bytes;
+  const InputFile file(path);
+  return file.read(0, file.size());
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -6,20 +6,26 @@
 #include "models/custom_proto.h"
 #include "models/error.h"
 #include "models/files.h"
+#include "models/onnx_file.h"
+#include "models/output_file.h"
 
 namespace plumb {
 namespace fs = std::filesystem;
 namespace {
 
-// Runs read(message of the file), and names the file in whatever goes wrong.
+// A little below the 2 GiB at which Protocol Buffers end.
+constexpr std::size_t largest_whole_model = 2'000'000'000;
+
+// Runs read(the file, its message in outline), and names the file in whatever goes wrong.
 template <class Message, class Read>
-auto read_message(const fs::path& path, std::string_view what, Read read) {
-  Message message;
-  if (const std::string bytes = read_file(path); bytes.empty() || !message.ParseFromString(bytes)) {
-    fail<FileError>("cannot read {}: it is not an ONNX {}, or it is damaged", path.string(), what);
-  }
+auto read_message(const fs::path& path, Read read) {
+  const InputFile file(path);
   try {
-    return read(message);
+    Message message;
+    parse_outline(file, message);
+    return read(file, message);
+  } catch (const std::bad_alloc&) {
+    fail<FileError>("cannot read {}: there is not enough memory", path.string());
   } catch (const Unsupported&) {
     throw;
   } catch (const std::exception& error) {
@@ -48,7 +54,14 @@ Tensor parse(const Tensor& message) {
   return ProtoReader().tensor(proto);
 }
 
-ProtoReader reader_beside(const fs::path& file) { return {fs::absolute(file).parent_path()}; }
+// Returns the weights.
+std::vector<Tensor> load_and_check(const InputFile& file, onnx::ModelProto& proto) {
+  if (!proto.has_graph()) fail("it holds no graph");
+  check_expansion(proto);
+  std::vector<Tensor> weights = load_external_data(file, proto);
+  onnx::checker::check_model(proto);
+  return weights;
+}
 
 // True of a single layer, which then needs no inference.
 bool declares_every_value(const onnx::GraphProto& graph) {
@@ -95,27 +108,29 @@ onnx::ModelProto parse_model(std::string_view bytes) {
 }  // namespace
 
 Model read_model(const fs::path& path) {
-  return read_message<onnx::ModelProto>(path, "model", [&](onnx::ModelProto& proto) {
-    // By path, so that the checker finds the external data.
-    onnx::checker::check_model(path.string());
+  return read_message<onnx::ModelProto>(path, [](const InputFile& file, onnx::ModelProto& proto) {
+    const std::vector<Tensor> weights = load_and_check(file, proto);
     if (proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(proto, true);
     // Not strictly: libonnx's shapes for old pooling versions contradict valid models.
     infer(proto, false);
-    return reader_beside(path).model(proto);
+    return ProtoReader{weights}.model(proto);
   });
 }
 
 Model read_model(const fs::path& path, const CustomOperators& operators) {
-  return read_message<onnx::ModelProto>(path, "model", [&](onnx::ModelProto& proto) {
-    onnx::checker::check_model(path.string());
+  return read_message<onnx::ModelProto>(path, [&](const InputFile& file, onnx::ModelProto& proto) {
+    const std::vector<Tensor> weights = load_and_check(file, proto);
     const CustomOperators all = take_functions(proto, operators);
     infer(proto, false, all);
-    return bound(reader_beside(path).model(proto), all);
+    return bound(ProtoReader{weights}.model(proto), all);
   });
 }
 
 CustomOperators read_functions(const fs::path& path, const CustomOperators& known) {
-  return read_message<onnx::ModelProto>(path, "model", [&](onnx::ModelProto& proto) {
+  return read_message<onnx::ModelProto>(path, [&](const InputFile& file, onnx::ModelProto& proto) {
+    proto.clear_graph();
+    check_expansion(proto);
+    load_external_data(file, proto);
     const CustomOperators all = take_functions(proto, known);
     CustomOperators own;
     for (const SharedOperator& op : all.all()) {
@@ -126,18 +141,19 @@ CustomOperators read_functions(const fs::path& path, const CustomOperators& know
 }
 
 Initializer read_tensor(const fs::path& path, ElementType expected) {
-  const auto read = [&](const auto& proto) {
-    return Initializer{proto.name(), reader_beside(path).tensor(proto)};
+  const auto read = [](const InputFile& file, auto& proto) {
+    const std::vector<Tensor> weights = load_external_data(file, proto);
+    return Initializer{proto.name(), ProtoReader{weights}.tensor(proto)};
   };
   switch (expected) {
-    case ElementType::sequence: return read_message<onnx::SequenceProto>(path, "sequence", read);
-    case ElementType::optional: return read_message<onnx::OptionalProto>(path, "optional", read);
-    default: return read_message<onnx::TensorProto>(path, "tensor", read);
+    case ElementType::sequence: return read_message<onnx::SequenceProto>(path, read);
+    case ElementType::optional: return read_message<onnx::OptionalProto>(path, read);
+    default: return read_message<onnx::TensorProto>(path, read);
   }
 }
 
 std::vector<std::string> read_operators(const fs::path& path) {
-  return read_message<onnx::ModelProto>(path, "model", [](const onnx::ModelProto& proto) {
+  return read_message<onnx::ModelProto>(path, [](const InputFile&, const onnx::ModelProto& proto) {
     if (!proto.has_graph()) fail("it holds no graph");
     std::vector<std::string> operators;
     for (const auto& node : proto.graph().node()) {
@@ -149,7 +165,20 @@ std::vector<std::string> read_operators(const fs::path& path) {
 }
 
 void write_model(const Model& model, const fs::path& path) {
-  write_file(path, serialize(with_functions(model)));
+  std::vector<Tensor> weights;
+  onnx::ModelProto proto = with_functions(model, &weights);
+  std::size_t size = proto.ByteSizeLong();
+  for (const Tensor& weight : weights) size += weight.bytes().size();
+  if (size < largest_whole_model) {
+    return write_file(path, serialize(weights.empty() ? proto : with_functions(model)));
+  }
+  const fs::path data_path = path.string() + ".data";
+  OutputFile file(path);
+  OutputFile data(data_path);
+  store_external_data(weights, data_path.filename(), data, *proto.mutable_graph());
+  file << serialize(proto);
+  data.commit();
+  file.commit();
 }
 
 void write_tensor(const Tensor& tensor, const std::string& name, const fs::path& path) {

@@ -19,9 +19,26 @@ inline std::string canonical_domain(const std::string& domain) {
   return domain == "ai.onnx" ? "" : domain;
 }
 
+// Shapes and other small operands stay inside the message, where shape inference can read them.
+bool stays_inline(const Tensor& tensor);
+
+bool has_inline_data(const onnx::TensorProto& proto);
+
+// Empty if the external data has no such key.
+std::string external_field(const onnx::TensorProto& proto, std::string_view key);
+std::size_t external_number(const onnx::TensorProto& proto, std::string_view key);
+
+// Makes the tensor's data external, if wished at an offset and with a length.
+void refer_to(const std::string& location, onnx::TensorProto& proto,
+              std::optional<std::pair<std::size_t, std::size_t>> range = {});
+
+// These throw if it is not valid, or beyond the limits.
+ElementType type_of(const onnx::TensorProto& proto);
+Shape shape_of(const onnx::TensorProto& proto);
+void expect_bytes(const onnx::TensorProto& proto, std::size_t size);
+
 struct ProtoReader {
-  std::string folder;               // Holds the external data of a model file.
-  std::span<const Tensor> weights;  // The external data of an encoded model.
+  std::span<const Tensor> weights;  // The external data at the locations "#0", "#1" and so on.
   std::map<std::string, int> opsets;
 
   Model model(const onnx::ModelProto& proto);

@@ -1,71 +1,42 @@
-#include <onnx/checker.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <charconv>
-#include <cstdio>
 #include <cstring>
 #include <set>
 
 #include "models/error.h"
+#include "models/limits.h"
 #include "models/onnx_proto.h"
 #include "models/schema.h"
 
 namespace plumb {
 namespace {
 
-std::string external_field(const onnx::TensorProto& proto, std::string_view key) {
-  for (const auto& entry : proto.external_data()) {
-    if (entry.key() == key) return entry.value();
-  }
-  return {};
-}
-
-std::size_t parse_size(std::string_view digits) {
+std::size_t parse_size(std::string_view digits, const onnx::TensorProto& proto) {
   std::size_t number = 0;
-  if (!digits.empty() &&
-      std::from_chars(digits.begin(), digits.end(), number).ptr != digits.end()) {
-    fail("'{}' is not a size", digits);
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  if (error != std::errc() || end != digits.end()) {
+    fail("the external data of '{}' has '{}' in place of a size", proto.name(), digits);
   }
   return number;
 }
 
-Tensor read_external(const onnx::TensorProto& proto, const std::string& folder, ElementType type,
-                     const Shape& shape) {
-  const std::string location = external_field(proto, "location");
-  if (folder.empty()) fail<Unsupported>("the data of '{}' is in a file", proto.name());
-  // libonnx refuses a location that leaves the folder.
-  const auto descriptor = onnx::checker::open_external_data(folder, location, proto.name(), true);
-  const auto close_file = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close_file)> file(
-      fdopen(static_cast<int>(descriptor), "rb"));
-  struct stat status{};
-  if (!file || fstat(fileno(file.get()), &status) != 0) fail("cannot open {}", location);
-
-  const auto available = static_cast<std::size_t>(status.st_size);
-  const std::size_t offset = parse_size(external_field(proto, "offset"));
-  const std::size_t size = byte_size(type, shape);
-  if (offset > available || size > available - offset) {
-    fail("the tensor '{}' runs past the end of {}", proto.name(), location);
-  }
-  Tensor tensor(type, shape);
-  if (fseeko(file.get(), static_cast<off_t>(offset), SEEK_SET) != 0 ||
-      std::fread(tensor.data(), 1, size, file.get()) != size) {
-    fail("cannot read {}", location);
-  }
-  return tensor;
+// A negative extent is refused as well.
+Shape checked_shape(const google::protobuf::RepeatedField<std::int64_t>& extents,
+                    const std::string& name) try {
+  Shape shape(extents.begin(), extents.end());
+  limits::check_shape(shape);
+  element_count(shape);
+  return shape;
+} catch (const Error& error) {
+  fail("the tensor '{}': {}", name, error.what());
 }
 
 // Each entry of a typed field holds one element, or one byte of packed elements, in its low bytes.
 template <class Entries>
-Tensor read_entries(const Entries& entries, std::size_t entry_size, const std::string& name,
-                    ElementType type, const Shape& shape) {
+Tensor read_entries(const Entries& entries, std::size_t entry_size,
+                    const onnx::TensorProto& proto) {
   const std::size_t size = entries.size() * entry_size;
-  if (size != byte_size(type, shape)) {
-    fail("the tensor '{}' holds {} bytes, but {} {} needs {}", name, size, name_of(type),
-         to_string(shape), byte_size(type, shape));
-  }
-  Tensor tensor(type, shape);
+  expect_bytes(proto, size);
+  Tensor tensor(type_of(proto), shape_of(proto));
   if (size > 0 && entry_size == sizeof(entries[0])) {
     std::memcpy(tensor.data(), entries.data(), size);
     return tensor;
@@ -109,10 +80,47 @@ ValueInfo read_value_info(const onnx::ValueInfoProto& proto) {
 
 }  // namespace
 
-Tensor ProtoReader::tensor(const onnx::TensorProto& proto) const {
+bool has_inline_data(const onnx::TensorProto& proto) {
+  return !proto.raw_data().empty() || !proto.float_data().empty() || !proto.double_data().empty() ||
+         !proto.int32_data().empty() || !proto.int64_data().empty() ||
+         !proto.uint64_data().empty() || !proto.string_data().empty();
+}
+
+std::string external_field(const onnx::TensorProto& proto, std::string_view key) {
+  for (const auto& entry : proto.external_data()) {
+    if (entry.key() == key) return entry.value();
+  }
+  return {};
+}
+
+std::size_t external_number(const onnx::TensorProto& proto, std::string_view key) {
+  const std::string digits = external_field(proto, key);
+  return digits.empty() ? 0 : parse_size(digits, proto);
+}
+
+ElementType type_of(const onnx::TensorProto& proto) {
   if (proto.data_type() == 0) fail("the tensor '{}' has no element type", proto.name());
-  const ElementType type = type_from_onnx(proto.data_type());
-  const Shape shape(proto.dims().begin(), proto.dims().end());
+  if (!onnx::TensorProto::DataType_IsValid(proto.data_type())) {
+    fail("the tensor '{}' has the element type {}, which ONNX does not define", proto.name(),
+         proto.data_type());
+  }
+  return type_from_onnx(proto.data_type());
+}
+
+Shape shape_of(const onnx::TensorProto& proto) { return checked_shape(proto.dims(), proto.name()); }
+
+void expect_bytes(const onnx::TensorProto& proto, std::size_t size) {
+  const ElementType type = type_of(proto);
+  const Shape shape = shape_of(proto);
+  if (size != byte_size(type, shape)) {
+    fail("the tensor '{}' holds {} bytes, but {} {} needs {}", proto.name(), size, name_of(type),
+         to_string(shape), byte_size(type, shape));
+  }
+}
+
+Tensor ProtoReader::tensor(const onnx::TensorProto& proto) const {
+  const ElementType type = type_of(proto);
+  const Shape shape = shape_of(proto);
   if (type == ElementType::string) {
     if (proto.string_data_size() != element_count(shape)) {
       fail("the strings of '{}' do not fill the shape {}", proto.name(), to_string(shape));
@@ -122,16 +130,19 @@ Tensor ProtoReader::tensor(const onnx::TensorProto& proto) const {
   }
   if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
     const std::string location = external_field(proto, "location");
-    if (!location.starts_with('#')) return read_external(proto, folder, type, shape);
-    const std::size_t index = parse_size(std::string_view(location).substr(1));
+    if (!location.starts_with('#')) {
+      fail<Unsupported>("the data of '{}' is in a file", proto.name());
+    }
+    const std::size_t index = parse_size(std::string_view(location).substr(1), proto);
     if (index >= weights.size()) fail("the weights of '{}' are missing", proto.name());
+    if (weights[index].type() != type || weights[index].shape() != shape) {
+      fail("the weights of '{}' are not {} {}", proto.name(), name_of(type), to_string(shape));
+    }
     return weights[index];
   }
   const std::size_t width = std::max(info(type).bits / 8, 1);
-  if (proto.has_raw_data()) return read_entries(proto.raw_data(), 1, proto.name(), type, shape);
-  const auto read = [&](const auto& entries) {
-    return read_entries(entries, width, proto.name(), type, shape);
-  };
+  if (proto.has_raw_data()) return read_entries(proto.raw_data(), 1, proto);
+  const auto read = [&](const auto& entries) { return read_entries(entries, width, proto); };
   switch (type) {
     case ElementType::f32: return read(proto.float_data());
     case ElementType::f64: return read(proto.double_data());
@@ -145,7 +156,7 @@ Tensor ProtoReader::tensor(const onnx::TensorProto& proto) const {
 Tensor ProtoReader::tensor(const onnx::SparseTensorProto& proto) const {
   const Tensor values = tensor(proto.values());
   const Integers indices = tensor(proto.indices()).integers();
-  const Shape shape(proto.dims().begin(), proto.dims().end());
+  const Shape shape = checked_shape(proto.dims(), proto.values().name());
   const std::size_t width = info(values.type()).bits / 8;
   if (width == 0) fail<Unsupported>("sparse tensors of packed types are not supported");
   // One row-major position for each value, or one coordinate for each axis.

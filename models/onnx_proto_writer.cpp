@@ -6,9 +6,6 @@
 namespace plumb {
 namespace {
 
-// Shapes and other small operands stay inside the message, where shape inference can read them.
-constexpr std::size_t largest_inline_bytes = 1024;
-
 // The oldest IR version that the opset allows, so that old runtimes can read the model.
 int ir_version(const Model& model) {
   constexpr std::array first_opset_from_ir_5{10, 11, 12, 15, 19, 21, 23, 24, 25};
@@ -27,15 +24,11 @@ onnx::TensorProto tensor_header(const Tensor& tensor, const std::string& name) {
 }
 
 onnx::TensorProto write_initializer(const Initializer& initializer, std::vector<Tensor>* weights) {
-  if (weights == nullptr || !is_numeric(initializer.tensor.type()) ||
-      initializer.tensor.bytes().size() <= largest_inline_bytes) {
+  if (weights == nullptr || stays_inline(initializer.tensor)) {
     return to_proto(initializer.tensor, initializer.name);
   }
   onnx::TensorProto proto = tensor_header(initializer.tensor, initializer.name);
-  proto.set_data_location(onnx::TensorProto::EXTERNAL);
-  auto& location = *proto.add_external_data();
-  location.set_key("location");
-  location.set_value(text("#{}", weights->size()));
+  refer_to(text("#{}", weights->size()), proto);
   weights->push_back(initializer.tensor);
   return proto;
 }
@@ -136,6 +129,27 @@ void write_graph(const Graph& graph, onnx::GraphProto& proto, std::vector<Tensor
 }
 
 }  // namespace
+
+bool stays_inline(const Tensor& tensor) {
+  // Split lists a length for each of its outputs.
+  const bool list = tensor.type() == ElementType::i64 && tensor.shape().size() == 1;
+  return !is_numeric(tensor.type()) || tensor.bytes().size() <= (list ? 65536 : 1024);
+}
+
+void refer_to(const std::string& location, onnx::TensorProto& proto,
+              std::optional<std::pair<std::size_t, std::size_t>> range) {
+  proto.set_data_location(onnx::TensorProto::EXTERNAL);
+  proto.clear_external_data();
+  const auto add = [&](const char* key, const std::string& value) {
+    auto& entry = *proto.add_external_data();
+    entry.set_key(key);
+    entry.set_value(value);
+  };
+  add("location", location);
+  if (!range) return;
+  add("offset", std::to_string(range->first));
+  add("length", std::to_string(range->second));
+}
 
 onnx::TensorProto to_proto(const Tensor& tensor, const std::string& name) {
   onnx::TensorProto proto = tensor_header(tensor, name);

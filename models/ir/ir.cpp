@@ -21,17 +21,21 @@ Model read_ir(const fs::path& path) {
     return ir::to_model(ir::parse_net(xml, weights_beside(path)));
   } catch (const Unsupported& error) {
     fail<Unsupported>("cannot read {}: {}", path.string(), error.what());
-  } catch (const Error& error) {
+  } catch (const std::bad_alloc&) {
+    fail<FileError>("cannot read {}: there is not enough memory", path.string());
+  } catch (const std::exception& error) {
     fail<FileError>("cannot read {}: {}", path.string(), error.what());
   }
 }
 
 void serialize(const Model& model, const fs::path& path, const SerializeOptions& options) {
   if (!is_ir_file(path)) fail("the name of an IR file must end in .xml: {}", path.string());
-  const ir::Files files = ir::print_net(ir::to_net(model, options.compress));
-  expect_writable(path);
-  write_file(weights_beside(path), files.weights);
-  write_file(path, files.xml);
+  const ir::Net net = ir::to_net(model, options.compress);
+  OutputFile xml(path);
+  OutputFile weights(weights_beside(path));
+  xml << ir::print_net(net, weights);
+  weights.commit();
+  xml.commit();
 }
 
 bool is_ir_file(const fs::path& path) { return lower_case(path.extension().string()) == ".xml"; }

@@ -66,26 +66,33 @@ std::size_t StoredType::bytes_for(const Shape& shape) const {
   return is_widened() ? (element_count(shape) * packed_bits + 7) / 8 : byte_size(type, shape);
 }
 
-Tensor StoredType::decode(const Shape& shape, std::string_view bytes) const {
+Tensor StoredType::read(const Shape& shape, const InputFile& file, std::size_t offset) const {
   if (!is_widened()) {
     Tensor tensor(type, shape);
-    std::ranges::copy(bytes, reinterpret_cast<char*>(tensor.data()));
+    file.read(offset, tensor.bytes());
     // Any byte but zero is true.
     if (type == boolean) {
       for (std::byte& flag : tensor.bytes()) flag = std::min(flag, std::byte{1});
     }
     return tensor;
   }
-  std::vector<std::int64_t> codes(element_count(shape));
-  for (std::size_t bit = 0; bit < codes.size() * packed_bits; ++bit) {
-    // Only u1 starts at the high end of a byte.
-    const std::size_t shift = packed_bits == 1 ? 7 - bit % 8 : bit % 8;
-    codes[bit / packed_bits] |= ((bytes[bit / 8] >> shift) & 1) << (bit % packed_bits);
+  const std::string bytes = file.read(offset, bytes_for(shape));
+  Tensor tensor(type, shape);
+  for (std::int64_t i = 0, count = tensor.size(); i < count; ++i) {
+    int code = 0;
+    for (int place = 0; place < packed_bits; ++place) {
+      const std::int64_t bit = i * packed_bits + place;
+      // Only u1 starts at the high end of a byte.
+      const std::int64_t shift = packed_bits == 1 ? 7 - bit % 8 : bit % 8;
+      code |= ((bytes[bit / 8] >> shift) & 1) << place;
+    }
+    if (type == f32) {
+      reinterpret_cast<float*>(tensor.data())[i] = static_cast<float>(nf4_values[code]);
+    } else {
+      tensor.data()[i] = static_cast<std::byte>(code);
+    }
   }
-  if (!is_real(type)) return Tensor::from_integers(type, shape, codes);
-  std::vector<double> values(codes.size());
-  std::ranges::transform(codes, values.begin(), [](std::int64_t code) { return nf4_values[code]; });
-  return Tensor::from_reals(type, shape, values);
+  return tensor;
 }
 
 const StoredType& type_named(std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "models/input_file.h"
 #include "models/tensor.h"
 
 namespace plumb::ir {
@@ -16,8 +17,7 @@ struct StoredType {
   [[nodiscard]] bool is_widened() const { return packed_bits > 0; }
   [[nodiscard]] std::size_t bytes_for(const Shape& shape) const;
 
-  // The bytes must be as many as bytes_for() says.
-  [[nodiscard]] Tensor decode(const Shape& shape, std::string_view bytes) const;
+  [[nodiscard]] Tensor read(const Shape& shape, const InputFile& file, std::size_t offset) const;
 };
 
 const StoredType& type_named(std::string_view name);

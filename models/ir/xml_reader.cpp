@@ -3,16 +3,15 @@
 #include <utility>
 
 #include "models/error.h"
-#include "models/files.h"
 #include "models/ir/types.h"
 #include "models/ir/xml.h"
+#include "models/limits.h"
 
 namespace plumb::ir {
 namespace {
 
 using Element = pugi::xml_node;
 
-constexpr int deepest_body = 32;
 constexpr std::size_t unconnected = -1;
 
 Data attributes_of(const Element& element) {
@@ -132,9 +131,10 @@ class Parser {
   }
 
   Numbered graph(const Element& parent, int depth) {
-    if (depth > deepest_body) fail<Unsupported>("bodies nest more than {} deep", deepest_body);
+    limits::check_nesting(depth);
     Numbered all;
     for (const Element& element : child(parent, "layers").children("layer")) {
+      limits::check_nodes(++layer_count_);
       Layer layer{.place = place(element.offset_debug())};
       at(element, [&](const Data& data) {
         layer.type = data.required("type");
@@ -204,18 +204,23 @@ class Parser {
   }
 
   Tensor constant(const Data& data, const StoredType& type, const Shape& shape) {
+    limits::check_shape(shape);
     const std::size_t needed = type.bytes_for(shape);
     const std::int64_t offset = data.integer("offset");
     const std::int64_t size = data.integer("size");
     if (std::cmp_less(size, needed)) {
       fail("its size is {} bytes, but {} {} needs {}", size, type.name, to_string(shape), needed);
     }
-    if (size > 0 && weights_.empty()) weights_ = read_file(weights_file_);
-    if (size > 0 && (offset < 0 || size > std::ssize(weights_) - offset)) {
+    if (size == 0) return {type.type, shape};
+    if (!weights_) weights_ = std::make_unique<InputFile>(weights_file_);
+    if (!weights_->holds(offset, size)) {
       fail("its {} bytes at offset {} lie outside {}, which has {}", size, offset,
-           weights_file_.filename().string(), weights_.size());
+           weights_file_.filename().string(), weights_->size());
     }
-    return type.decode(shape, std::string_view(weights_).substr(size > 0 ? offset : 0, needed));
+    // Equal constants share their bytes.
+    const auto [known, fresh] = constants_.try_emplace({offset, type.name, shape});
+    if (fresh) known->second = type.read(shape, *weights_, offset);
+    return known->second;
   }
 
   Body body(const Element& owner, const std::string& prefix, int depth) {
@@ -250,7 +255,9 @@ class Parser {
   pugi::xml_document document_;
   std::vector<std::ptrdiff_t> line_starts_;
   std::filesystem::path weights_file_;
-  std::string weights_;
+  std::unique_ptr<InputFile> weights_;
+  std::map<std::tuple<std::int64_t, std::string_view, Shape>, Tensor> constants_;
+  std::int64_t layer_count_ = 0;
 };
 
 }  // namespace

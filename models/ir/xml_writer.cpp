@@ -44,7 +44,7 @@ Element append_port(Element ports, std::size_t number, const Form& form) {
 
 class Printer {
  public:
-  std::string weights;
+  explicit Printer(OutputFile& weights) : weights_(weights) {}
 
   void graph(Element parent, const std::vector<Layer>& layers) {
     const Element listed = append(parent, "layers");
@@ -145,26 +145,28 @@ class Printer {
                                  tensor.bytes().size());
     const auto [entry, fresh] = offsets_.try_emplace(bytes);
     if (fresh && !bytes.empty()) {
-      weights.resize((weights.size() + alignment - 1) / alignment * alignment);
-      entry->second = weights.size();
-      weights += bytes;
+      entry->second = (stored_ + alignment - 1) / alignment * alignment;
+      weights_ << std::string(entry->second - stored_, '\0') << bytes;
+      stored_ = entry->second + bytes.size();
     }
     return entry->second;
   }
 
+  OutputFile& weights_;
+  std::size_t stored_ = 0;
   std::unordered_map<std::string_view, std::size_t> offsets_;
 };
 
 }  // namespace
 
-Files print_net(const Net& net) {
+std::string print_net(const Net& net, OutputFile& weights) {
   pugi::xml_document document;
-  Printer printer;
+  Printer printer(weights);
   printer.graph(append(document, "net", {{"name", net.name}, {"version", spell(net.version)}}),
                 net.layers);
   std::ostringstream xml;
   document.save(xml);
-  return {std::move(xml).str(), std::move(printer.weights)};
+  return std::move(xml).str();
 }
 
 }  // namespace plumb::ir

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+
+namespace plumb {
+
+// A regular file that is read piece by piece. Every step throws FileError, and a Git LFS pointer
+// counts as a missing file.
+class InputFile {
+ public:
+  explicit InputFile(std::filesystem::path path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  [[nodiscard]] bool holds(std::size_t offset, std::size_t count) const {
+    return offset <= size_ && count <= size_ - offset;
+  }
+
+  void read(std::size_t offset, std::span<std::byte> into) const;
+  [[nodiscard]] std::string read(std::size_t offset, std::size_t count) const;
+
+ private:
+  InputFile() = default;
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+  std::size_t size_ = 0;
+};
+
+}  // namespace plumb
