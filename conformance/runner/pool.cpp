@@ -32,7 +32,9 @@ void WorkerPool::close() {
   for (const auto& worker : workers) worker->await_close();
 }
 
-std::unique_ptr<Worker> WorkerPool::start_worker() const {
+std::unique_ptr<Worker> WorkerPool::start_worker() try {
+  // Or each waiting thread would in turn sit through a driver that hangs.
+  if (const std::scoped_lock lock(mutex_); !gone_.empty()) throw DeviceUnavailable(gone_);
   auto worker = std::make_unique<Worker>(settings_, timeout_);
   const auto identity = [](Properties description) {
     return std::pair(description["hardware"], description["emulated"]);
@@ -42,6 +44,10 @@ std::unique_ptr<Worker> WorkerPool::start_worker() const {
     fail<DeviceUnavailable>("{} is no longer the device that the run began on", settings_.name);
   }
   return worker;
+} catch (const DeviceUnavailable& error) {
+  const std::scoped_lock lock(mutex_);
+  gone_ = error.what();
+  throw;
 }
 
 void WorkerPool::give_back(std::unique_ptr<Worker> worker) {
@@ -66,6 +72,9 @@ WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool) {
   worker_->set_spinning(pool.spin_);
 }
 
-WorkerPool::Lease::~Lease() { pool_.give_back(std::move(worker_)); }
+WorkerPool::Lease::~Lease() {
+  if (worker_ && worker_->is_spent()) retire();
+  pool_.give_back(std::move(worker_));
+}
 
 }  // namespace plumb

@@ -40,7 +40,7 @@ class WorkerPool {
   void close();
 
  private:
-  [[nodiscard]] std::unique_ptr<Worker> start_worker() const;
+  [[nodiscard]] std::unique_ptr<Worker> start_worker();
   void give_back(std::unique_ptr<Worker> worker);
 
   DeviceSettings settings_;
@@ -49,6 +49,7 @@ class WorkerPool {
   bool spin_ = false;
   std::mutex mutex_;
   std::condition_variable returned_;
+  std::string gone_;                           // Why the device could not be opened again.
   std::vector<std::unique_ptr<Worker>> idle_;  // Null for one that has yet to start.
 };
 

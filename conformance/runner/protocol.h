@@ -106,9 +106,10 @@ struct JobReply {
   Validity validity;
   double bound_used = 0;  // Of a check.
   Timing timing;
+  bool spent = false;  // The process is to be replaced.
 
   void fields(auto& visit) {
-    visit(declined, error, runs, kernels, validity, bound_used);
+    visit(declined, error, runs, kernels, validity, bound_used, spent);
     visit(timing.runs, timing.seconds, timing.fastest, timing.device_seconds, timing.first_seconds);
   }
 };

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <thread>
 
+#include "conformance/runner/canary.h"
 #include "conformance/runner/case_queue.h"
 #include "conformance/runner/interrupt.h"
 #include "conformance/runner/trial.h"
@@ -46,7 +47,10 @@ std::vector<std::string> every_instance(const RunOptions& options) {
 // What the threads of one run share.
 class Shift {
  public:
-  Shift(Runner& runner, const Runner::Observer& observer) : runner_(runner), observer_(observer) {}
+  Shift(Runner& runner, const Runner::Observer& observer)
+      : runner_(runner),
+        observer_(observer),
+        canaries_(std::max<std::size_t>(runner.options().instances.size(), 1)) {}
 
   RunOutcome run(const CaseList& cases) {
     {
@@ -84,11 +88,14 @@ class Shift {
   }
 
   void work(std::size_t thread) {
+    Canary& canary = canaries_[thread % canaries_.size()];
     while (const std::optional<CaseRef> ref = queue_.pop()) {
       if (interruption() != 0) return stop("interrupted");
-      const auto start = Clock::now();
+      auto start = Clock::now();
       CaseResult result;
       try {
+        canary.check([&](const CaseRef& known) { return runner_.run_one(known, thread); });
+        start = Clock::now();
         result = runner_.run_one(*ref, thread);
       } catch (const FileError& error) {
         result = labelled({.reason = error.what()}, *ref);
@@ -100,6 +107,7 @@ class Shift {
       // The interruption may be what ended the worker.
       if (interruption() != 0 && is_failure(result.status)) return stop("interrupted");
       const Worker::Seconds taken = Clock::now() - start;
+      canary.note(*ref, result);
       const std::scoped_lock lock(mutex_);
       observer_.finished(*ref, std::move(result), taken);
     }
@@ -107,6 +115,7 @@ class Shift {
 
   Runner& runner_;
   const Runner::Observer& observer_;
+  std::vector<Canary> canaries_;  // One for each instance of the device.
   CaseQueue queue_;
   std::mutex mutex_;
   RunOutcome outcome_;

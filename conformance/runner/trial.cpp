@@ -23,8 +23,8 @@ std::optional<JobReply> perform(WorkerPool::Lease& worker, const Job& job, CaseR
       result.reason = reply.declined;
     } else if (!reply.error.empty()) {
       blame(result, Status::failed, worker->stage(), reply.error);
-      // A failed launch can leave a GPU's context unusable for the cases that follow.
-      if (worker->stage() == Stage::run) worker.retire();
+      // A failed launch, even one that folds constants, can leave a GPU's context unusable.
+      worker.retire();
     } else {
       return reply;
     }

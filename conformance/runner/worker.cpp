@@ -40,7 +40,7 @@ pid_t spawn(int socket, int memory) {
   posix_spawn_file_actions_adddup2(&actions, high_socket.get(), worker_socket);
   posix_spawn_file_actions_adddup2(&actions, high_memory.get(), worker_memory);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  // What a device prints must not mix with the harness's own output.
+  // A reader of the harness's output must not have to wait for a worker.
   posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
 
   // In a session of its own, Ctrl-C does not look like a crash, and one kill ends its children.
@@ -138,7 +138,9 @@ JobReply Worker::perform(Job job) {
   job.spin = channel_.spins;
   const std::string reply = exchange(wire::encode(std::move(job)), timeout_);
   try {
-    return wire::decode<JobReply>(reply);
+    auto answer = wire::decode<JobReply>(reply);
+    spent_ = answer.spent;
+    return answer;
   } catch (const Error&) {
     end();
     throw WorkerLost(Status::crashed, "the device's process sent a garbled message");
@@ -174,6 +176,11 @@ bool Worker::has_ended() const {
 int Worker::end() {
   int status = 0;
   if (process_ == 0) return status;
+  kill(process_, SIGTERM);
+  // A worker that is stuck in a driver cannot be killed, and its keeper would wait for ever.
+  for (const auto start = Clock::now(); !has_ended() && Clock::now() - start < 5s;) {
+    std::this_thread::sleep_for(200us);
+  }
   kill(-process_, SIGKILL);
   waitpid(std::exchange(process_, 0), &status, 0);
   return status;

@@ -46,6 +46,9 @@ class Worker {
   void ask_to_close();
   void await_close();
 
+  // The device has leaked too much, or left the process unfit in another way.
+  [[nodiscard]] bool is_spent() const { return spent_; }
+
   // How far the last job got.
   [[nodiscard]] Stage stage() const;
 
@@ -61,7 +64,8 @@ class Worker {
   Seconds timeout_;
   SharedMemory memory_;
   Channel channel_;
-  pid_t process_ = 0;
+  pid_t process_ = 0;  // Of its keeper.
+  bool spent_ = false;
   Properties description_;
 };
 

@@ -1,17 +1,16 @@
 #include "conformance/runner/worker_main.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
-#include <thread>
 
 #include "conformance/extensions.h"
 #include "conformance/runner/channel.h"
+#include "conformance/runner/health.h"
+#include "conformance/runner/keeper.h"
 #include "conformance/runner/protocol.h"
 #include "conformance/runner/stopwatch.h"
 #include "conformance/runner/wire.h"
@@ -20,17 +19,6 @@
 
 namespace plumb {
 namespace {
-
-// Ends the worker and its children when the harness dies, even while the device hangs.
-void watch_harness() {
-  // A descriptor of its own, which stays open while the process winds down.
-  std::thread([socket = fcntl(worker_socket, F_DUPFD_CLOEXEC, 0)] {
-    pollfd request{socket, 0};
-    while (poll(&request, 1, -1) <= 0) {
-    }
-    kill(0, SIGKILL);
-  }).detach();
-}
 
 std::vector<Tensor> views(const std::vector<Placed>& tensors, std::byte* memory) {
   std::vector<Tensor> result;
@@ -139,6 +127,7 @@ JobReply vet(const Job& job) {
 }  // namespace
 
 int worker_main() {
+  fork_from_keeper();
   Channel channel{Descriptor(worker_socket)};
   SharedMemory memory{Descriptor(worker_memory)};
   // A compiler that the device starts must not keep the socket open after a crash.
@@ -147,7 +136,6 @@ int worker_main() {
   }
   const auto first = channel.receive();
   if (!first) return 2;
-  watch_harness();
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
 
   std::shared_ptr<Device> device;
@@ -170,19 +158,22 @@ int worker_main() {
   } catch (const std::exception& error) {
     opened.error = error.what();
   }
+  const Health health;
   channel.send(wire::encode(opened));
 
   while (const auto message = channel.receive()) {
     auto job = wire::decode<Job>(*message);
     channel.spins = job.spin;
     memory.reserve(job.memory_size);
+    JobReply reply;
     if (!job.check.id.empty()) {
       reinterpret_cast<Progress*>(memory.data())->stage = Stage::run;
-      channel.send(wire::encode(perform_check(settings, job.check)));
-      continue;
+      reply = perform_check(settings, job.check);
+    } else {
+      reply = job.vet.empty() ? perform(*device, std::move(job), memory.data()) : vet(job);
     }
-    channel.send(
-        wire::encode(job.vet.empty() ? perform(*device, std::move(job), memory.data()) : vet(job)));
+    health.review(reply);
+    channel.send(wire::encode(std::move(reply)));
   }
   return 0;
 }

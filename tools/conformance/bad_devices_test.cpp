@@ -8,13 +8,13 @@ using testing::HasSubstr;
 // Three cases in a row in one worker. Only the middle one has three channels, and meets the fault.
 class BadDevice : public Program {
  protected:
-  [[nodiscard]] std::string arguments(std::string_view fault) const {
+  [[nodiscard]] std::string arguments(std::string_view fault, int jobs = 1, int last = 4) const {
     std::string ids;
-    for (const int channels : {2, 3, 4}) {
+    for (int channels = 2; channels <= last; ++channels) {
       ids += text("Conv-22/X=f32:1x99x4/W=f32:{}x99x1:const/fill=ints+ints,", channels);
     }
-    return text("{} --device misbehaving --config 'FAULT={}' --jobs 1 --shrink 0 --filter {} ",
-                test_device("misbehaving"), fault, ids);
+    return text("{} --device misbehaving --config 'FAULT={}' --jobs {} --shrink 0 --filter {} ",
+                test_device("misbehaving"), fault, jobs, ids);
   }
 
   void expect_one(std::string_view fault, const char* status, const std::string& reason,
@@ -114,18 +114,96 @@ TEST_F(BadDevice, ADeviceThatIsGoneEndsTheRun) {
   EXPECT_EQ(count("total"), 2);
 }
 
-TEST_F(BadDevice, NoWorkerOutlivesTheRun) {
-  for (const std::string signal : {"KILL", "TERM"}) {
-    // A zombie that nobody has collected yet counts as gone.
+TEST_F(BadDevice, ADeviceThatIsGoneIsNotAskedAgainByEveryThread) {
+  // With one worker, the other threads are waiting for it when it crashes.
+  EXPECT_EQ(conformance(arguments("crash", 8, 12) + "--config TOMBSTONE=gone"), 1);
+  EXPECT_EQ(err.find("asked to open"), err.rfind("asked to open")) << err;
+}
+
+TEST_F(BadDevice, ADeviceThatOpensButRunsNothingAnyMoreEndsTheRun) {
+  EXPECT_EQ(conformance(arguments("die", 1, 40) + "--config TOMBSTONE=gone"), 1);
+  EXPECT_EQ(report["complete"], false);
+  EXPECT_LT(count("total"), 10);
+  EXPECT_THAT(err, HasSubstr("no longer runs"));
+}
+
+TEST_F(BadDevice, ManyFailuresInARowDoNotEndTheRunOfALivingDevice) {
+  EXPECT_EQ(conformance(arguments("throw from three on", 1, 12)), 1);
+  EXPECT_EQ(report["complete"], true);
+  EXPECT_EQ(count("failed"), 10);
+}
+
+TEST_F(BadDevice, ALeakCostsNoCase) {
+  for (const char* fault : {"leak memory", "leak descriptors", "leak threads"}) {
+    EXPECT_EQ(shell("ulimit -n 512; conformance " + arguments(fault)), 0) << fault << out;
+    EXPECT_THAT(err, HasSubstr("between cases, and is replaced")) << fault;
+  }
+}
+
+TEST_F(BadDevice, AChangedFloatingPointModeFailsOnlyTheCaseThatChangedIt) {
+  expect_one("round up", "failed", "left the floating-point mode changed");
+  expect_one("flush to zero", "failed", "left the floating-point mode changed");
+}
+
+TEST_F(BadDevice, APoisonedContextCostsOneCase) {
+  expect_one("poison", "failed", "in run: illegal address");
+  expect_one("poison in compile", "failed", "in compile: illegal address");
+}
+
+TEST_F(BadDevice, DamageThatShowsLaterCostsOneCaseWhichIsMarked) {
+  for (const char* fault : {"poison quietly", "corrupt heap"}) {
+    EXPECT_EQ(conformance(arguments(fault, 1, 8)), 1);
+    EXPECT_EQ(count("passed"), 6) << fault;
+    EXPECT_EQ(report["cases"][2]["status_alone"], "passed") << fault;
+  }
+}
+
+TEST_F(BadDevice, AFloodOfOutputIsCutOff) {
+  EXPECT_EQ(conformance(arguments("flood")), 0);
+  EXPECT_LT(out.size(), 2000);
+  EXPECT_LT(err.size(), 17 << 20);
+  EXPECT_TRUE(err.ends_with("the rest is dropped\n"));
+}
+
+// A zombie that nobody has collected yet counts as gone.
+std::string await_death(std::string_view pid_file) {
+  return text(
+      "for i in $(seq 200); do grep -qs 'State:.[^Z]' /proc/$(cat {0})/status || break; "
+      "[ $i != 200 ] || {{ kill -KILL $(cat {0}); exit 99; }}; sleep 0.05; done; ",
+      pid_file);
+}
+
+TEST_F(BadDevice, NoDaemonOutlivesItsWorker) {
+  for (const std::string fault : {"", "exit"}) {
+    EXPECT_EQ(shell(text("conformance {} --config DAEMON=YES; {}", arguments(fault),
+                         await_death("daemon"))),
+              0);
+  }
+}
+
+// Shared memory has no name, so it goes with the last process.
+TEST_F(BadDevice, NoProcessOutlivesARunThatIsKilled) {
+  for (const auto& [fault, signal] :
+       {std::pair("hang", "KILL"), std::pair("freeze", "KILL"), std::pair("hang", "TERM")}) {
     const int status = shell(text(
-        "rm -f pid; conformance --report report.json {} --config TOMBSTONE=pid & "
-        "until [ -s pid ]; do sleep 0.05; done; kill -{} $!; wait $!; status=$?; "
-        "while grep -qs 'State:.[^Z]' /proc/$(cat pid)/status; do sleep 0.05; done; exit $status",
-        arguments("hang"), signal));
-    EXPECT_EQ(status, signal == "KILL" ? 137 : 2);
+        "rm -f pid; conformance --report report.json {} --config TOMBSTONE=pid --config DAEMON=YES "
+        "& until [ -s pid ]; do sleep 0.05; done; grep -q memfd:plumbline /proc/$(cat pid)/maps || "
+        "echo named; kill -{} $!; wait $!; status=$?; {}{}exit $status",
+        arguments(fault), signal, await_death("pid"), await_death("daemon")));
+    EXPECT_EQ(status, signal == std::string("KILL") ? 137 : 2) << fault;
+    EXPECT_THAT(out, testing::Not(HasSubstr("named")));
   }
   EXPECT_EQ(report["complete"], false);
   EXPECT_EQ(count("passed"), 1);
+}
+
+TEST_F(BadDevice, TwoRunsAtOnceShareAnEmptyKernelCacheAndAReportFolder) {
+  const std::string run =
+      "conformance --device GPU --filter Relu --type f32 --level smoke "
+      "--jobs 1 --config CACHE_DIR=cache";
+  EXPECT_EQ(shell(text("{0} & {0} && wait $! && {0} && ls plumbline-reports | wc -l", run)), 0)
+      << out << err;
+  EXPECT_THAT(out, testing::EndsWith("\n3\n"));
 }
 
 }  // namespace

@@ -1,9 +1,14 @@
 // The reference with one fault, which the property FAULT names. It strikes in a run whose first
 // output has three channels.
 
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
+#include <xmmintrin.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <csignal>
 #include <filesystem>
 #include <utility>
@@ -16,19 +21,41 @@
 namespace plumb::sdk {
 namespace {
 
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+void leak_threads(int count) {
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, mebibyte);
+  const auto sleep = [](void*) -> void* {
+    while (true) pause();
+  };
+  for (pthread_t thread{}; count > 0; --count) pthread_create(&thread, &small, sleep, nullptr);
+}
+
+// As a driver's daemon does: its parent is gone, and it has a session of its own.
+void start_daemon() {
+  // NOLINTNEXTLINE(bugprone-command-processor): a fixed command.
+  if (std::system("setsid sleep 100 & echo $! >daemon") != 0) fail("no daemon");
+}
+
 class Misbehaving : public Device {
  public:
   explicit Misbehaving(const OpenOptions& options)
       : fault_(options.property("FAULT")), tombstone_(options.property("TOMBSTONE")) {
     if (fault_ == "crash in open") std::raise(SIGSEGV);
-    if (std::filesystem::exists(tombstone_)) fail("the device is gone");
+    if (options.property("DAEMON") == "YES") start_daemon();
+    if (fault_ != "die" && std::filesystem::exists(tombstone_)) {
+      std::puts("asked to open");
+      fail("the device is gone");
+    }
   }
 
   ~Misbehaving() override {
     if (fault_ == "crash in close") std::raise(SIGSEGV);
   }
 
-  [[nodiscard]] Properties describe() const override { return {}; }
+  [[nodiscard]] Properties describe() const override { return {{"max_processes", "1"}}; }
 
   [[nodiscard]] std::string decline_reason(const Node& /*node*/,
                                            const ValueInfos& /*values*/) const override {
@@ -47,6 +74,12 @@ class Misbehaving : public Device {
       int runs = 0;
     };
     if (fault_ == "refuse") fail("accepted, then refused");
+    if (spoiled_) fail("an earlier case has used up or spoiled the process");
+    if (heap_is_corrupt_) std::abort();
+    if (fault_ == "poison in compile" && model.graph.initializers[0].tensor.shape()[0] == 3) {
+      spoiled_ = true;
+      fail("illegal address");
+    }
     ++compilations_;
     return std::make_unique<Compiled>(*this, std::move(model));
   }
@@ -58,18 +91,54 @@ class Misbehaving : public Device {
     }
   }
 
+  // What harms the later cases of the same process.
+  void leave_damage() {
+    if (fault_ == "leak memory") {
+      spoiled_ = mmap(nullptr, 1100 * mebibyte, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED;
+    }
+    if (fault_ == "leak descriptors") {
+      while (open("/dev/null", O_RDONLY) >= 0) spoiled_ = true;
+    }
+    if (fault_ == "leak threads") {
+      leak_threads(300 + 4 * static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)));
+      spoiled_ = true;
+    }
+    if (fault_ == "round up") spoiled_ = std::fesetround(FE_UPWARD) == 0;
+    if (fault_ == "flush to zero") {
+      _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+      spoiled_ = true;
+    }
+    if (fault_ == "flood") {
+      const std::string line = std::string(mebibyte, 'x') + '\n';
+      for (int i = 0; i < 40; ++i) std::fputs(line.c_str(), i % 2 == 0 ? stdout : stderr);
+    }
+    // These two go unnoticed until the next case.
+    if (fault_ == "poison quietly") spoiled_ = true;
+    if (fault_ == "corrupt heap") heap_is_corrupt_ = true;
+  }
+
   void run(const Graph& graph, const Run& run, int earlier_runs) {
     Tensor result = reference::evaluate(graph, run.inputs).outputs[0].rounded();
     Shape shape = result.shape();
     const auto is = [&](std::string_view fault) {
       return fault == fault_ && result.shape()[1] == 3;
     };
+    if (is(fault_) && earlier_runs == 1) leave_damage();
+    if (is("poison")) spoiled_ = true;
+    if (is("poison")) fail("illegal address");
+    // It still opens, but runs nothing from now on.
+    if (is("die")) write_file(tombstone_, "");
+    if (fault_ == "die" && std::filesystem::exists(tombstone_)) fail("the device does not answer");
+    if (is("freeze")) write_file(tombstone_, std::to_string(getpid()));
+    if (is("freeze")) std::raise(SIGSTOP);
     if (is("crash") && !tombstone_.empty()) write_file(tombstone_, "");
     if (is("crash")) std::raise(SIGSEGV);
     if (is("exit")) _exit(0);
     if (is("hang") && !tombstone_.empty()) write_file(tombstone_, std::to_string(getpid()));
     while (is("hang")) pause();
     if (is("throw")) fail("no kernel");
+    if (fault_ == "throw from three on" && shape[1] >= 3) fail("no kernel");
     if (is("no output")) return;
     if (is("shape")) ++shape.back();
 
@@ -93,6 +162,8 @@ class Misbehaving : public Device {
   std::string fault_;
   std::string tombstone_;  // A file through which a test learns of the fault.
   int compilations_ = 0;
+  bool spoiled_ = false;
+  bool heap_is_corrupt_ = false;
   std::vector<std::pair<Tensor, std::byte*>> late_work_;
 };
 

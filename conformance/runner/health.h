@@ -1,0 +1,30 @@
+#pragma once
+
+#include "conformance/runner/channel.h"
+#include "conformance/runner/protocol.h"
+
+namespace plumb {
+
+// Notices when a job leaves the worker's process in a state that would harm the cases to come.
+// The state in which the device was opened is the measure.
+class Health {
+ public:
+  Health();
+
+  // Marks the reply as the worker's last if so. A changed floating-point mode also fails the case.
+  void review(JobReply& reply) const;
+
+ private:
+  [[nodiscard]] std::string growth() const;
+  [[nodiscard]] std::int64_t private_bytes() const;
+  [[nodiscard]] std::int64_t threads() const;
+
+  Descriptor memory_file_;
+  Descriptor thread_folder_;
+  std::uint64_t float_mode_;
+  std::int64_t most_bytes_;
+  std::int64_t most_threads_;
+  int most_descriptors_;
+};
+
+}  // namespace plumb
