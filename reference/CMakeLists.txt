@@ -8,22 +8,24 @@ find_library(LEPTONICA_LIBRARY leptonica REQUIRED)
 function(plumb_gemm target folder)
   add_library(${target} SHARED gemm/gemm.cpp)
   target_link_libraries(${target} PRIVATE Eigen3::Eigen)
-  # GCC warns about its own AVX-512 intrinsics.
-  target_compile_options(${target} PRIVATE -Wno-maybe-uninitialized ${ARGN})
+  # Fusing changes no sum of f32 or narrower data, whose products are exact in fp64.
+  target_compile_options(${target} PRIVATE -ffp-contract=fast ${ARGN})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME plumb_gemm LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-  add_dependencies(product ${target})
 endfunction()
 
 plumb_gemm(plumb_gemm lib)
 foreach(level x86-64-v3 x86-64-v4)
   plumb_gemm(plumb_gemm_${level} lib/glibc-hwcaps/${level} -march=${level})
+  add_dependencies(plumb_gemm plumb_gemm_${level})
 endforeach()
 
 plumb_library(plumb_reference STATIC . operators)
 plumb_tables(plumb_reference reference/operator.h plumb::reference Operator operators)
 target_link_libraries(plumb_reference
   PUBLIC plumb_models PRIVATE plumb_gemm re2::re2 utf8proc::utf8proc ${LEPTONICA_LIBRARY})
-target_compile_options(plumb_reference PRIVATE -fvect-cost-model=dynamic -fno-trapping-math)
+# These let loops with conditions and roots be vectorised, and change no result.
+target_compile_options(plumb_reference PRIVATE
+  -fvect-cost-model=dynamic -fno-trapping-math -fno-math-errno)
 
 plumb_tests(reference_test plumb_reference)

@@ -2,38 +2,17 @@
 
 #include <algorithm>
 
+#include "reference/strips.h"
+
 namespace plumb::reference {
 namespace {
+
+using Part = Factor::Part;
 
 constexpr FloatFormat tf32{19, 10, -126, 0x1.ffcp127};
 
 // Measured: F(4,3) in two dimensions errs by up to 1.5 times the direct bound of its largest data.
 constexpr double winograd_growth = 8;
-
-// Magnitudes order as their bits do, and integers let the loop be vectorised.
-[[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-Spread spread_of(std::span<const double> numbers) {
-  constexpr std::int64_t fraction = (std::int64_t{1} << 52) - 1;
-  constexpr auto infinite = std::bit_cast<std::int64_t>(infinity);
-  std::int64_t largest = 0;
-  std::int64_t grain = infinite;
-  for (const double x : numbers) {
-    const std::int64_t bits = std::min(std::bit_cast<std::int64_t>(std::abs(x)), infinite);
-    largest = std::max(largest, bits);
-    // Clearing the fraction's lowest set bit takes away exactly the number's grain.
-    const std::int64_t rest = (bits & fraction) == 0 ? 0 : bits & (bits - 1);
-    const double own = std::bit_cast<double>(bits) - std::bit_cast<double>(rest);
-    grain = std::min(grain, bits == 0 ? infinite : std::bit_cast<std::int64_t>(own));
-  }
-  return {std::bit_cast<double>(largest), std::bit_cast<double>(grain)};
-}
-
-Reals magnitudes(const Value& value, bool with_bound = false) {
-  Reals result(value.reals.size());
-  for (std::size_t i = 0; i < result.size(); ++i) result[i] = std::abs(value.reals[i]);
-  for (std::size_t i = 0; with_bound && i < value.bound.size(); ++i) result[i] += value.bound[i];
-  return result;
-}
 
 bool cuts_operands(const Call& call, const SumOfProducts& sum) {
   return call.profile().tf32_operands && sum.a.type == ElementType::f32;
@@ -52,14 +31,14 @@ bool sums_exactly(const Call& call, const SumOfProducts& sum, const Spread& a, c
   if (has_uncertain_factor(sum) || transforms(call, sum)) return false;
   if (cuts_operands(call, sum) && !(a.fits(tf32) && b.fits(tf32))) return false;
   // A device may divide the addend by the scale, which is exact only for a power of two.
-  const Spread scale = Spread::of({&sum.scale, 1});
+  const Spread scale = Spread::of(std::span(&sum.scale, 1));
   if (scale.largest != scale.grain) return false;
 
   Spread total{static_cast<double>(sum.terms) * a.largest * b.largest * scale.largest,
                a.grain * b.grain * scale.grain};
   if (sum.addend != nullptr) {
-    const Spread addend = Spread::of(sum.addend->reals);
-    const Spread addend_scale = Spread::of({&sum.addend_scale, 1});
+    const Spread addend = Spread::of(*sum.addend);
+    const Spread addend_scale = Spread::of(std::span(&sum.addend_scale, 1));
     total.largest += addend.largest * addend_scale.largest;
     total.grain = std::min(total.grain, addend.grain * addend_scale.grain);
     if (!sum.addend->bound.empty()) return false;
@@ -68,24 +47,51 @@ bool sums_exactly(const Call& call, const SumOfProducts& sum, const Spread& a, c
   return total.fits(accumulator) && a.fits(accumulator) && b.fits(accumulator);
 }
 
-Reals sums(const SumOfProducts& sum, const Reals& a, const Reals& b) {
-  Reals y(element_count(sum.shape));
-  if (!y.empty() && sum.terms > 0) sum.add_sums(a, b, y);
+Reals sums(const SumOfProducts& sum, Part a, Part b, bool single = false) {
+  Reals y = zeros(size_of_result(sum.shape));
+  if (!y.empty() && sum.terms > 0) sum.add_sums({sum.a, a, single}, {sum.b, b, single}, y);
   return y;
 }
 
-// What is lost where subnormal factors are read as zero.
-Reals subnormal_terms(const SumOfProducts& sum) {
-  const auto below = [](const Value& value, double limit) {
-    Reals kept = magnitudes(value);
-    std::ranges::replace_if(kept, [&](double x) { return !(x < limit); }, 0);
-    return kept;
+// Magnitudes are summed twice as fast in f32, where no product leaves its normal range. Each block
+// of a sum then errs by a rounding for each term, and two for its factors.
+constexpr double single_error = (block_depth + 3) * 0x1p-24;
+
+bool sums_magnitudes_in_f32(const SumOfProducts& sum, const Spread& a, const Spread& b) {
+  constexpr double least_products = 1 << 16;
+  const auto terms = static_cast<double>(sum.terms);
+  return terms * static_cast<double>(element_count(sum.shape)) >= least_products &&
+         !has_uncertain_factor(sum) && std::max(a.largest, b.largest) < 0x1p100 &&
+         a.largest * b.largest < 0x1p100 && std::min(a.grain, b.grain) > 0x1p-120 &&
+         a.grain * b.grain > 0x1p-120;
+}
+
+// What the errors of earlier nodes can add, (|a| + da)(|b| + db) - |a||b|, and what is lost where
+// subnormal factors are read as zero. Empty where that is nothing.
+Reals operand_errors(const SumOfProducts& sum, const Spread& a, const Spread& b,
+                     const Reals& reaches) {
+  Reals errors;
+  if (has_uncertain_factor(sum)) {
+    errors = sums(sum, Part::magnitude, Part::magnitude);
+    std::ranges::transform(reaches, errors, errors.begin(), std::minus());
+  }
+  const auto add = [&](Reals lost) {
+    if (!errors.empty()) std::ranges::transform(errors, lost, lost.begin(), std::plus());
+    errors = std::move(lost);
   };
-  const double limit = flush_limit(sum.a.type);
-  Reals lost = sums(sum, below(sum.a, limit), below(sum.b, infinity));
-  std::ranges::transform(lost, sums(sum, below(sum.a, infinity), below(sum.b, limit)), lost.begin(),
-                         std::plus());
-  return lost;
+  if (a.grain < flush_limit(sum.a.type)) add(sums(sum, Part::subnormal, Part::finite));
+  if (b.grain < flush_limit(sum.a.type)) add(sums(sum, Part::finite, Part::subnormal));
+  return errors;
+}
+
+// Calls visit(first, count, addends) for each strip of the result.
+template <class Visit>
+void for_each_addend(const SumOfProducts& sum, std::size_t size, Visit visit) {
+  std::optional<StripReader> addends;
+  if (sum.addend != nullptr) addends.emplace(*sum.addend, sum.shape);
+  for_each_strip(size, [&](std::size_t first, std::size_t count) {
+    visit(first, count, addends ? addends->next(count) : Strip{no_bounds.data(), no_bounds.data()});
+  });
 }
 
 Reals rounding_bound(const Call& call, const SumOfProducts& sum, const Spread& a, const Spread& b) {
@@ -96,68 +102,64 @@ Reals rounding_bound(const Call& call, const SumOfProducts& sum, const Spread& a
   // Each factor may be truncated, which costs a whole unit in its last place.
   if (cuts_operands(call, sum)) relative += 4 * tf32.unit_roundoff();
 
-  const Reals a_magnitudes = magnitudes(sum.a, true);
-  const Reals b_magnitudes = magnitudes(sum.b, true);
-  Reals bound = sums(sum, a_magnitudes, b_magnitudes);
-
-  // What the errors of earlier nodes can add: (|a| + da)(|b| + db) - |a||b|.
-  Reals inherited;
-  if (has_uncertain_factor(sum)) {
-    inherited = sums(sum, magnitudes(sum.a), magnitudes(sum.b));
-    for (std::size_t i = 0; i < bound.size(); ++i) inherited[i] = bound[i] - inherited[i];
-  }
+  const bool single = sums_magnitudes_in_f32(sum, a, b);
+  Reals bound = sums(sum, Part::reach, Part::reach, single);
+  const Reals errors = operand_errors(sum, a, b, bound);
+  double outward = single ? 1 + single_error : 1;
 
   // A transform mixes all of a tile into each output, so no element's own terms limit its error.
   if (transforms(call, sum)) {
     std::ranges::fill(bound, static_cast<double>(sum.terms) * a.largest * b.largest);
     relative *= winograd_growth;
+    outward = 1;
   }
 
   const FloatFormat& accumulator = call.profile().accumulator(type);
+  const double largest = accumulator.max;
   const double scale = std::abs(sum.scale);
+  const double addend_scale = sum.addend == nullptr ? 0 : std::abs(sum.addend_scale);
   // Each product or partial sum below the normal range may be flushed to zero. An f16 accumulator
   // keeps its subnormals, but rounds them to a fixed grid.
   const double floor = (2 * flush_limit(type) * std::max(scale, 1.0) + accumulator.half_ulp(0)) *
                        static_cast<double>(roundings);
-  const Reals flushed =
-      std::min(a.grain, b.grain) < flush_limit(type) ? subnormal_terms(sum) : Reals();
-
-  for (std::size_t i = 0; i < bound.size(); ++i) {
-    double magnitude = scale * bound[i];
-    double error =
-        scale * ((inherited.empty() ? 0 : inherited[i]) + (flushed.empty() ? 0 : flushed[i]));
-    if (sum.addend != nullptr) {
-      magnitude += std::abs(sum.addend_scale * sum.addend->reals[i]);
-      error += std::abs(sum.addend_scale) * sum.addend->bound_at(i);
-    }
-    // A partial sum that may overflow can leave anything behind.
-    const bool overflows = std::isfinite(magnitude) && magnitude > accumulator.max;
-    // An infinite or NaN term decides the result in any order.
-    const double own = std::isfinite(magnitude) ? relative * magnitude + floor : 0;
-    bound[i] = overflows || std::isnan(error) ? infinity : own + error;
-  }
+  for_each_addend(sum, bound.size(), [&](std::size_t first, std::size_t count, Strip addends) {
+    double* bounds = &bound[first];
+    const double* inherited = errors.empty() ? no_bounds.data() : &errors[first];
+    in_lanes(count, [=](std::size_t i) {
+      const double magnitude =
+          scale * outward * bounds[i] + addend_scale * std::abs(addends.values[i]);
+      const double error = scale * inherited[i] + addend_scale * addends.bounds[i];
+      // A partial sum that may overflow can leave anything behind.
+      const double own = magnitude > largest ? infinity : relative * magnitude + floor;
+      // An infinite or NaN term decides the result in any order.
+      const double total = error + (magnitude < infinity ? own : 0);
+      bounds[i] = std::isnan(total) ? infinity : total;
+    });
+  });
   return bound;
 }
 
 }  // namespace
 
 Value accumulate(const Call& call, const SumOfProducts& sum) {
-  Value y{sum.a.type, sum.shape, sums(sum, sum.a.reals, sum.b.reals)};
-  const Spread a = Spread::of(sum.a.reals);
-  const Spread b = Spread::of(sum.b.reals);
+  Value y{sum.a.type, sum.shape, sums(sum, Part::value, Part::value)};
+  const Spread a = Spread::of(sum.a);
+  const Spread b = Spread::of(sum.b);
   if (sum.convolution && b.largest == infinity) {
     call.undecidable("a weight that is not finite gives NaN only where the padding is multiplied");
   }
   if (!sums_exactly(call, sum, a, b)) y.bound = rounding_bound(call, sum, a, b);
   if (sum.scale != 1) {
-    for (double& x : y.reals) x *= sum.scale;
+    in_lanes(y.size(), [x = y.reals.data(), scale = sum.scale](std::size_t i) { x[i] *= scale; });
   }
   if (sum.addend == nullptr) return y;
   // Users of cuDNN store the sum in a 16-bit type, and add the bias in a second step.
   if (info(y.type).bits == 16) y.allow_storing();
-  for (std::size_t i = 0; i < y.reals.size(); ++i) {
-    y.reals[i] += sum.addend_scale * sum.addend->reals[i];
-  }
+  for_each_addend(sum, y.size(), [&](std::size_t first, std::size_t count, Strip addends) {
+    in_lanes(count, [addends, x = &y.reals[first], scale = sum.addend_scale](std::size_t i) {
+      x[i] += scale * addends.values[i];
+    });
+  });
   return y;
 }
 
@@ -172,13 +174,6 @@ double accumulation_error(const Call& call, ElementType type, std::int64_t round
   // Independent errors grow with the square root of their number. Each is at most one roundoff
   // of the whole magnitude, with a deviation under 0.58 of that, so 4 is about seven deviations.
   return std::min(worst, 4 * std::sqrt(static_cast<double>(roundings)) * roundoff);
-}
-
-Spread Spread::of(std::span<const double> numbers) { return spread_of(numbers); }
-
-bool Spread::fits(const FloatFormat& format) const {
-  return largest <= format.max && grain >= format.min_normal() &&
-         largest * format.unit_roundoff() <= grain;
 }
 
 }  // namespace plumb::reference

@@ -5,10 +5,12 @@
 #include <functional>
 
 #include "reference/operator.h"
+#include "reference/product.h"
+#include "reference/spread.h"
 
 namespace plumb::reference {
 
-// y = scale * sum(a b) + addend_scale * addend
+// y = scale * sum(a b) + addend_scale * addend. The operands need not be widened.
 struct SumOfProducts {
   const Value& a;
   const Value& b;
@@ -16,9 +18,9 @@ struct SumOfProducts {
   std::int64_t terms;  // In the longest sum.
 
   // Adds the sums for two operands shaped like a and b to y. It is also run on magnitudes.
-  std::function<void(const Reals& a, const Reals& b, Reals& y)> add_sums;
+  std::function<void(const Factor& a, const Factor& b, Reals& y)> add_sums;
 
-  const Value* addend = nullptr;  // Already of the result's shape.
+  const Value* addend = nullptr;  // It broadcasts to the result's shape.
   double scale = 1;
   double addend_scale = 1;
   bool convolution = false;
@@ -31,16 +33,5 @@ double worst_case_error(double roundoff, std::int64_t roundings);
 
 // The same, or less where the call's data is random.
 double accumulation_error(const Call& call, ElementType type, std::int64_t roundings);
-
-// The size of some numbers, and how many bits they span.
-struct Spread {
-  double largest = 0;       // Magnitude. Infinite if any number is not finite.
-  double grain = infinity;  // The largest power of two that divides every number.
-
-  static Spread of(std::span<const double> numbers);
-
-  // Whether every multiple of the grain up to `largest` is a normal number of the format.
-  [[nodiscard]] bool fits(const FloatFormat& format) const;
-};
 
 }  // namespace plumb::reference

@@ -2,9 +2,6 @@
 
 #include <optional>
 
-#include "models/error.h"
-#include "reference/indexing.h"
-
 namespace plumb::reference {
 
 Broadcast::Broadcast(const Shape& a, const Shape& b, const Shape& third)
@@ -35,12 +32,6 @@ Broadcast::Broadcast(const Shape& a, const Shape& b, const Shape& third)
   const auto [a_advances, b_advances] = advancing.value_or(std::pair{false, false});
   a_ = track(outer_a, a_advances);
   b_ = track(outer_b, b_advances);
-}
-
-void check_broadcasts_to(const Shape& from, const Shape& to) {
-  if (broadcast(from, to) != to) {
-    fail("the shape {} does not broadcast to {}", to_string(from), to_string(to));
-  }
 }
 
 }  // namespace plumb::reference

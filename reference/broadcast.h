@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/graph.h"
+#include "reference/indexing.h"
 
 namespace plumb::reference {
 
@@ -34,8 +34,5 @@ class Broadcast {
   Track a_;
   Track b_;
 };
-
-// Throws unless `from` broadcasts to `to` without changing it.
-void check_broadcasts_to(const Shape& from, const Shape& to);
 
 }  // namespace plumb::reference

@@ -2,15 +2,101 @@
 
 #include <algorithm>
 
-#include "reference/gemm/gemm.h"
-#include "reference/indexing.h"
+#include "reference/vectors.h"
+#include "reference/widening.h"
 
 namespace plumb::reference {
 namespace {
 
-// So many windows are unfolded at a time that they stay in the cache.
-std::int64_t windows_per_block(std::int64_t rows) {
-  return std::clamp<std::int64_t>(32768 / std::max<std::int64_t>(rows, 1), 96, 1536) / 24 * 24;
+// Where the taps of a block of windows lie in a plane.
+class Taps {
+ public:
+  Taps(const Windows& windows, std::int64_t first, std::int64_t width)
+      : taps_(windows.taps()),
+        plane_(windows.plane()),
+        width_(width),
+        positions_(windows.positions(first, width)) {
+    if (width < least_width) return;
+    for (std::int64_t tap = 0; tap < taps_; ++tap) {
+      for (std::int64_t column = 0; column < width; column += panel_width) {
+        starts_.push_back(
+            start_of(std::span(positions_)
+                         .subspan(tap * width + column, std::min(panel_width, width - column))));
+      }
+    }
+  }
+
+  // Writes rows `first` and on of the unfolded channels, or of their magnitudes, as panels.
+  template <class From, class T>
+  void unfold(const From* channels, bool signs, std::int64_t first, std::int64_t rows,
+              T* panels) const {
+    vectorized([=, taps = taps_, plane = plane_, width = width_, positions = positions_.data(),
+                starts = starts_.data()] {
+      const std::int64_t pieces = (width + panel_width - 1) / panel_width;
+      const From* channel = channels + first / taps * plane;
+      for (std::int64_t row = 0, tap = first % taps; row < rows; ++row) {
+        for (std::int64_t piece = 0; piece < pieces; ++piece) {
+          const std::int64_t* at = positions + tap * width + piece * panel_width;
+          const std::int64_t count = std::min(panel_width, width - piece * panel_width);
+          const std::int64_t start = width < least_width ? scattered : starts[tap * pieces + piece];
+          T* to = panels + (piece * rows + row) * panel_width;
+          const auto write = [=](std::size_t i, T x) { to[i] = signs ? x : std::abs(x); };
+          if (start == scattered) {
+            independently(count, [=](std::size_t i) { write(i, at[i] < 0 ? 0 : channel[at[i]]); });
+          } else {
+            independently(count,
+                          [=](std::int64_t i) { write(i, at[i] < 0 ? 0 : channel[start + i]); });
+          }
+        }
+        if (++tap < taps) continue;
+        tap = 0;
+        channel += plane;
+      }
+    });
+  }
+
+ private:
+  static constexpr std::int64_t scattered = std::numeric_limits<std::int64_t>::min();
+  static constexpr std::int64_t least_width = 16;  // That repays looking for adjacent taps.
+
+  // Where the first would lie if those that are not in the padding are adjacent.
+  static std::int64_t start_of(std::span<const std::int64_t> positions) {
+    const auto inside = std::ranges::find_if(positions, [](std::int64_t at) { return at >= 0; });
+    const std::int64_t start =
+        inside == positions.end() ? 0 : *inside - (inside - positions.begin());
+    for (std::int64_t i = 0; i < std::ssize(positions); ++i) {
+      if (positions[i] >= 0 && positions[i] != start + i) return scattered;
+    }
+    return start;
+  }
+
+  std::int64_t taps_;
+  std::int64_t plane_;
+  std::int64_t width_;
+  Integers positions_;
+  Integers starts_;  // By tap and panel.
+};
+
+template <class T, class From>
+void convolve_as(const Convolution& c, const From* x, bool signs, const Factor& w, Reals& y) {
+  const std::int64_t count = c.windows.count();
+  const std::int64_t item_size = c.inputs_per_group * c.windows.plane();
+  const std::int64_t terms = c.terms();
+  const std::int64_t outputs = c.outputs_per_group;
+  T* panels = panel_memory<T>();
+  for (std::int64_t first = 0; first < count; first += block_width) {
+    const std::int64_t width = std::min(block_width, count - first);
+    const Taps taps(c.windows, first, width);
+    for (std::int64_t item = 0; item < c.batch * c.groups; ++item) {
+      const Matrix weights{w, item % c.groups * outputs * terms, outputs, terms};
+      for (std::int64_t k = 0; k < terms; k += block_depth) {
+        const Matrix block = weights.block(0, k, outputs, block_depth);
+        taps.unfold(x + item * item_size, signs, k, block.columns, panels);
+        multiply_by_panels(block, panels,
+                           {y.data() + item * outputs * count + first, outputs, width, count});
+      }
+    }
+  }
 }
 
 std::int64_t group_count(const Call& call, std::int64_t first_weight_extent) {
@@ -42,57 +128,35 @@ Convolution Convolution::transposed(const Call& call, const Shape& x, const Shap
   return {x[0], groups, w[0] / groups, w[1], std::move(windows), std::move(output)};
 }
 
-void Convolution::convolve(const Reals& x, const Reals& w, Reals& y) const {
-  const std::int64_t count = windows.count();
-  const std::int64_t plane = windows.plane();
-  const std::int64_t rows = terms();
-  const std::int64_t block = std::min(count, windows_per_block(rows));
-  Reals unfolded(rows * block);
-  // A zero in front stands in for the padding, so that unfolding needs no branch.
-  Reals padded(x.size() + batch * groups * inputs_per_group * 2);
-  for (std::int64_t c = 0; c < batch * groups * inputs_per_group; ++c) {
-    std::copy_n(x.data() + c * plane, plane, padded.data() + c * (plane + 2) + 2);
-  }
-  for (std::int64_t first = 0; first < count; first += block) {
-    const std::int64_t width = std::min(block, count - first);
-    const Integers positions = windows.positions(first, width);
-    for (std::int64_t item = 0; item < batch * groups; ++item) {
-      double* next = unfolded.data();
-      for (std::int64_t c = 0; c < inputs_per_group; ++c) {
-        const double* channel = padded.data() + (item * inputs_per_group + c) * (plane + 2) + 2;
-        for (const std::int64_t position : positions) *next++ = channel[position];
-      }
-      multiply_add(
-          {w.data() + item % groups * outputs_per_group * rows, outputs_per_group, rows},
-          {unfolded.data(), rows, width},
-          {y.data() + item * outputs_per_group * count + first, outputs_per_group, width, count});
-    }
-  }
+void Convolution::convolve(const Factor& x, const Factor& w, Reals& y) const {
+  const auto from = [&](const auto* numbers) {
+    const bool signs = x.part == Factor::Part::value;
+    w.single ? convolve_as<float>(*this, numbers, signs, w, y)
+             : convolve_as<double>(*this, numbers, signs, w, y);
+  };
+  const bool plain = x.part == Factor::Part::value || x.part == Factor::Part::magnitude ||
+                     (x.part == Factor::Part::reach && x.x.bound.empty());
+  if (plain && floats_of(x.x) != nullptr) return from(floats_of(x.x));
+  if (plain && doubles_of(x.x) != nullptr) return from(doubles_of(x.x));
+  const Reals numbers = x.all();
+  from(numbers.data());
 }
 
-void Convolution::convolve_transposed(const Reals& x, const Reals& w, Reals& y) const {
+// Each input element spreads over its own window of the output.
+void Convolution::convolve_transposed(const Factor& x, const Factor& w, Reals& y) const {
   const std::int64_t count = windows.count();
   const std::int64_t plane = windows.plane();
   const std::int64_t rows = outputs_per_group * windows.taps();
-  Reals transposed(w.size());
-  for (std::int64_t c = 0; c < groups * inputs_per_group; ++c) {
-    double* column = &transposed[c / inputs_per_group * rows * inputs_per_group];
-    column += c % inputs_per_group;
-    for (std::int64_t row = 0; row < rows; ++row) {
-      column[row * inputs_per_group] = w[c * rows + row];
-    }
-  }
-  // Each input element spreads over its own window of the output.
-  const std::int64_t block = windows_per_block(rows);
-  for (std::int64_t first = 0; first < count; first += block) {
-    const std::int64_t width = std::min(block, count - first);
+  Reals spread;
+  for (std::int64_t first = 0; first < count; first += block_width) {
+    const std::int64_t width = std::min(block_width, count - first);
     const Integers positions = windows.positions(first, width);
-    Reals spread;
     for (std::int64_t item = 0; item < batch * groups; ++item) {
       spread.assign(rows * width, 0);
-      multiply_add({&transposed[item % groups * rows * inputs_per_group], rows, inputs_per_group},
-                   {&x[item * inputs_per_group * count + first], inputs_per_group, width, count},
-                   {spread.data(), rows, width});
+      multiply_add(
+          {w, item % groups * rows * inputs_per_group, rows, inputs_per_group, true},
+          {x, item * inputs_per_group * count + first, inputs_per_group, width, false, count},
+          {spread.data(), rows, width});
       const double* next = spread.data();
       for (std::int64_t m = 0; m < outputs_per_group; ++m) {
         double* channel = &y[(item * outputs_per_group + m) * plane];
@@ -105,23 +169,24 @@ void Convolution::convolve_transposed(const Reals& x, const Reals& w, Reals& y) 
   }
 }
 
-void Convolution::convolve_unfolded(const Reals& unfolded, const Reals& w, Reals& y) const {
+void Convolution::convolve_unfolded(const Factor& unfolded, const Factor& w, Reals& y) const {
   const std::int64_t count = windows.count();
   const std::int64_t rows = terms();
   for (std::int64_t item = 0; item < batch * groups; ++item) {
-    multiply_add({w.data() + item % groups * outputs_per_group * rows, outputs_per_group, rows},
-                 {unfolded.data() + item * rows * count, rows, count},
+    multiply_add({w, item % groups * outputs_per_group * rows, outputs_per_group, rows},
+                 {unfolded, item * rows * count, rows, count},
                  {y.data() + item * outputs_per_group * count, outputs_per_group, count});
   }
 }
 
-Value Convolution::over_channels(const Value& per_channel) const {
-  Shape shape(output_shape.size() - 1, 1);
-  shape[0] = static_cast<std::int64_t>(per_channel.size());
-  if (per_channel.shape.size() > 1 || (shape[0] != 1 && shape[0] != outputs())) {
+Value Convolution::over_channels(Value per_channel) const {
+  const auto count = static_cast<std::int64_t>(per_channel.size());
+  if (per_channel.shape.size() > 1 || (count != 1 && count != outputs())) {
     fail("the shape {} does not suit {} output channels", to_string(per_channel.shape), outputs());
   }
-  return per_channel.gather(broadcast_positions(shape, output_shape), output_shape);
+  per_channel.shape.assign(output_shape.size() - 1, 1);
+  per_channel.shape[0] = count;
+  return per_channel;
 }
 
 }  // namespace plumb::reference

@@ -2,8 +2,7 @@
 
 // The sums of a convolution, as matrix products over unfolded windows.
 
-#include <functional>
-
+#include "reference/product.h"
 #include "reference/windows.h"
 
 namespace plumb::reference {
@@ -24,14 +23,15 @@ struct Convolution {
   [[nodiscard]] std::int64_t terms() const { return inputs_per_group * windows.taps(); }
 
   // These add to y.
-  void convolve(const Reals& x, const Reals& w, Reals& y) const;
-  void convolve_transposed(const Reals& x, const Reals& w, Reals& y) const;
+  void convolve(const Factor& x, const Factor& w, Reals& y) const;
+  void convolve_transposed(const Factor& x, const Factor& w, Reals& y) const;
 
   // For an input that is unfolded already: [batch, channels, taps, windows].
-  void convolve_unfolded(const Reals& unfolded, const Reals& w, Reals& y) const;
+  void convolve_unfolded(const Factor& unfolded, const Factor& w, Reals& y) const;
 
-  // A value with one element for each output channel, or one for all, in the output's shape.
-  [[nodiscard]] Value over_channels(const Value& per_channel) const;
+  // A value with one element for each output channel, or one for all, shaped to broadcast to
+  // the output.
+  [[nodiscard]] Value over_channels(Value per_channel) const;
 };
 
 }  // namespace plumb::reference

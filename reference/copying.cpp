@@ -5,12 +5,14 @@
 #include <utility>
 
 #include "reference/indexing.h"
+#include "reference/turning.h"
+#include "reference/widening.h"
 
 namespace plumb::reference {
 namespace {
 
 // Appends what some walks visit, where each of their places is a block of adjacent elements.
-template <class T>
+template <class From, class T>
 struct Walker {
   std::span<const Walk> walks;
   const Integers& slabs;  // The result's elements in one place of each walk.
@@ -22,31 +24,29 @@ struct Walker {
   }
 
   // Makes rows of adjacent columns, a cache line of them at a time.
-  void turn(const T* x, std::int64_t rows) const {
+  void turn_last(const From* x, std::int64_t rows) const {
     const auto [first, count, step] = walks.back().runs[0];
     const std::int64_t stride = walks.back().stride;
-    y.resize(y.size() + rows * count);
-    T* to = &y.back() + 1 - rows * count;
-    for (std::int64_t top = 0; top < rows; top += 8) {
-      const std::int64_t bottom = std::min(top + 8, rows);
-      for (std::int64_t i = 0; i < count; ++i) {
-        const T* column = x + (first + i * step) * stride;
-        for (std::int64_t row = top; row < bottom; ++row) to[row * count + i] = column[row];
-      }
+    const std::int64_t band = std::max<std::int64_t>(16, 2048 / count / 16 * 16);
+    for (std::int64_t top = 0; top < rows; top += band) {
+      const std::int64_t height = std::min(band, rows - top);
+      y.resize(y.size() + height * count);
+      turn<From>({x + first * stride + top, count, height, step * stride},
+                 &y.back() + 1 - height * count, count);
     }
   }
 
-  void visit(const T* x, std::size_t axis) const {
+  void visit(const From* x, std::size_t axis) const {
     const std::int64_t slab = slabs[axis];
     for (const Run& run : walks[axis].runs) {
       if (run.first == Run::outside) {
         y.insert(y.end(), run.count * slab, filler);
         continue;
       }
-      const T* from = x + run.first * walks[axis].stride;
+      const From* from = x + run.first * walks[axis].stride;
       const std::int64_t step = run.step * walks[axis].stride;
       if (axis + 2 == walks.size() && step == 1 && slabs[axis + 1] == 1 && is_plain(walks.back())) {
-        turn(from, run.count);
+        turn_last(from, run.count);
       } else if (axis + 1 < walks.size()) {
         for (std::int64_t i = 0; i < run.count; ++i) visit(from + i * step, axis + 1);
       } else if (run.count * slab == 1) {
@@ -70,6 +70,19 @@ struct Walker {
 bool continues(const Walk& walk, std::int64_t block) {
   if (walk.runs.size() != 1 || walk.runs[0].first != 0) return false;
   return walk.runs[0].count == 1 || walk.runs[0].step * walk.stride == block;
+}
+
+// Makes the inner walk take the outer one's steps too, if all lie evenly apart.
+bool merge(const Walk& outer, Walk& inner) {
+  if (outer.runs.size() != 1 || inner.runs.size() != 1) return false;
+  const Run& slow = outer.runs[0];
+  Run& fast = inner.runs[0];
+  if (slow.first != 0 || fast.first != 0) return false;
+  if (slow.count > 1 && slow.step * outer.stride != fast.count * fast.step * inner.stride) {
+    return false;
+  }
+  fast.count *= slow.count;
+  return true;
 }
 
 }  // namespace
@@ -98,7 +111,7 @@ Value walked(const Value& x, std::vector<Walk> walks, const Value* filler) {
     y.shape.push_back(0);
     for (const Run& run : walk.runs) y.shape.back() += run.count;
   }
-  const std::int64_t count = element_count(y.shape);
+  const std::size_t count = size_of_result(y.shape);
   if (count == 0) return y;
 
   Integers slabs = strides_of(y.shape);
@@ -107,21 +120,33 @@ Value walked(const Value& x, std::vector<Walk> walks, const Value* filler) {
     slabs = {1};
   }
   while (walks.size() > 1 && continues(walks.back(), slabs[walks.size() - 1])) walks.pop_back();
+  for (std::size_t axis = walks.size() - 1; axis-- > 0;) {
+    if (!merge(walks[axis], walks[axis + 1])) continue;
+    walks.erase(walks.begin() + axis);
+    slabs.erase(slabs.begin() + axis);
+  }
 
-  const auto copy = [&]<class T>(const std::vector<T>& from, T fill, std::vector<T>& to) {
+  const auto copy = [&]<class From, class T>(const From* from, T fill, std::vector<T>& to) {
     to.reserve(count);
-    Walker<T>{walks, slabs, fill, to}.visit(from.data(), 0);
+    Walker<From, T>{walks, slabs, fill, to}.visit(from, 0);
   };
   if (is_real(x.type)) {
-    copy(x.reals, filler == nullptr ? 0 : filler->reals[0], y.reals);
+    const double fill = filler == nullptr ? 0 : filler->reals[0];
+    y.reals = room_for(count);
+    if (floats_of(x) != nullptr) {
+      copy(floats_of(x), fill, y.reals);
+    } else {
+      const Reals wide = doubles_of(x) == nullptr ? numbers_of(x) : Reals();
+      copy(wide.empty() ? doubles_of(x) : wide.data(), fill, y.reals);
+    }
   } else {
-    copy(x.integers, filler == nullptr ? 0 : filler->integers[0], y.integers);
+    copy(x.integers.data(), filler == nullptr ? 0 : filler->integers[0], y.integers);
   }
   const double filler_bound = filler == nullptr ? 0 : filler->bound_at(0);
   if (!x.bound.empty()) {
-    copy(x.bound, filler_bound, y.bound);
+    copy(x.bound.data(), filler_bound, y.bound);
   } else if (filler_bound != 0) {
-    copy(Reals(x.size()), filler_bound, y.bound);
+    copy(Reals(x.size()).data(), filler_bound, y.bound);
   }
   return y;
 }

@@ -29,7 +29,8 @@ Integers strides_of(const Shape& shape);
 // The walks that would copy a tensor as it is, for the caller to reorder or change.
 std::vector<Walk> whole_walks(const Shape& shape);
 
-// Has one axis for each walk. The filler has one element; without it, zero fills.
+// Has one axis for each walk. The filler has one element; without it, zero fills. Here and in
+// transposed() and sliced(), x may be streamed.
 Value walked(const Value& x, std::vector<Walk> walks, const Value* filler = nullptr);
 
 // Axis i of the result is axis order[i] of x, which is seen as having the shape `view`.

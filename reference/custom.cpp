@@ -27,7 +27,7 @@ WideTensors evaluate_on(const Call& call,
                         const std::function<double(const Value&, std::size_t)>& change) {
   WideTensors inputs;
   inputs.reserve(call.inputs.size());
-  for (const Value* input : call.inputs) {
+  for (const Value* input : call.all_inputs()) {
     WideTensor& wide =
         inputs.emplace_back(TensorType{input->type, input->shape}, input->reals, input->integers);
     for (std::size_t i = 0; i < wide.reals.size(); ++i) wide.reals[i] = change(*input, i);
@@ -61,7 +61,7 @@ void bound_pointwise(const Call& call, Outputs& outputs) {
     }
   }
   // Each uncertain input is moved to both ends of its interval.
-  for (const Value* moved : call.inputs) {
+  for (const Value* moved : call.all_inputs()) {
     if (!is_uncertain(moved)) continue;
     const auto shifted = [&](double sign) {
       return evaluate_on(call, [&](const Value& x, std::size_t i) {
@@ -90,7 +90,7 @@ void bound_accumulation(const Call& call, Outputs& outputs) {
       call, [](const Value& x, std::size_t i) { return std::abs(x.reals[i]) + uncertainty(x, i); });
   std::vector<TensorType> operands;
   operands.reserve(call.inputs.size());
-  for (const Value* input : call.inputs) operands.push_back({input->type, input->shape});
+  for (const Value* input : call.all_inputs()) operands.push_back({input->type, input->shape});
   const std::int64_t roundings =
       call.node.custom->accuracy.terms(call.node.attributes, operands) + 1;
   for (std::size_t k = 0; k < outputs.size(); ++k) {
@@ -112,7 +112,7 @@ Outputs evaluate_definition(const Call& call) try {
        evaluate_on(call, [](const Value& x, std::size_t i) { return x.reals[i]; })) {
     outputs.push_back({y.type, y.shape, std::move(y.reals), std::move(y.integers)});
   }
-  for (const Value* input : call.inputs) {
+  for (const Value* input : call.all_inputs()) {
     if (kind == Class::exact || !is_real(input->type)) call.needs_exact(*input);
   }
   if (kind == Class::pointwise) bound_pointwise(call, outputs);

@@ -18,6 +18,9 @@ struct Estimate {
   [[nodiscard]] bool sign_is_open() const { return bound > 0 && !(bound < std::abs(value)); }
 };
 
+// An infinity or a NaN decides a result without any rounding, so it has no size here.
+inline double finite_size(double x) { return std::abs(x) < infinity ? std::abs(x) : 0; }
+
 inline Estimate estimate_at(const Value& x, std::size_t i) { return {x.reals[i], x.bound_at(i)}; }
 
 // For an element of any numeric type. Past 2^53 an integer is rounded.

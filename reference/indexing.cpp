@@ -1,45 +1,53 @@
 #include "reference/indexing.h"
 
 #include "models/error.h"
+#include "reference/widening.h"
 
 namespace plumb::reference {
 namespace {
 
-Shape with_rank(Shape shape, std::size_t rank) {
-  shape.insert(shape.begin(), rank - shape.size(), 1);
-  return shape;
+// Counted from the back, where missing axes have the extent 1.
+std::int64_t extent_from_back(const Shape& shape, std::size_t back) {
+  return back > shape.size() ? 1 : shape[shape.size() - back];
 }
 
 }  // namespace
 
 Shape broadcast(const Shape& a, const Shape& b) {
-  const std::size_t rank = std::max(a.size(), b.size());
-  Shape result = with_rank(a, rank);
-  const Shape other = with_rank(b, rank);
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    if (result[axis] == 1) result[axis] = other[axis];
-    if (other[axis] != 1 && other[axis] != result[axis]) {
+  Shape result(std::max(a.size(), b.size()));
+  for (std::size_t back = 1; back <= result.size(); ++back) {
+    const std::int64_t in_a = extent_from_back(a, back);
+    const std::int64_t in_b = extent_from_back(b, back);
+    if (in_a != 1 && in_b != 1 && in_a != in_b) {
       fail("the shapes {} and {} do not broadcast", to_string(a), to_string(b));
     }
+    result[result.size() - back] = in_a == 1 ? in_b : in_a;
   }
   return result;
 }
 
-Integers broadcast_positions(const Shape& from, const Shape& to) {
-  if (broadcast(from, to) != to) {
-    fail("the shape {} does not broadcast to {}", to_string(from), to_string(to));
-  }
-  const Shape source = with_rank(from, to.size());
-  Integers positions{0};
-  for (std::size_t axis = 0; axis < to.size(); ++axis) {
-    Integers longer;
-    longer.reserve(positions.size() * to[axis]);
-    for (const std::int64_t position : positions) {
-      for (std::int64_t i = 0; i < to[axis]; ++i) {
-        longer.push_back(position * source[axis] + (source[axis] == 1 ? 0 : i));
-      }
+void check_broadcasts_to(const Shape& from, const Shape& to) {
+  for (std::size_t back = 1; back <= from.size(); ++back) {
+    const std::int64_t extent = extent_from_back(from, back);
+    if (back > to.size() || (extent != 1 && extent != extent_from_back(to, back))) {
+      fail("the shape {} does not broadcast to {}", to_string(from), to_string(to));
     }
-    positions = std::move(longer);
+  }
+}
+
+Integers broadcast_positions(const Shape& from, const Shape& to) {
+  check_broadcasts_to(from, to);
+  Integers positions(size_of_result(to));
+  // Each axis repeats the positions of those behind it, shifted by its stride.
+  std::size_t known = 1;
+  std::int64_t stride = 1;
+  for (std::size_t back = 1; back <= to.size() && !positions.empty(); ++back) {
+    const std::int64_t own = extent_from_back(from, back);
+    const std::size_t end = known * extent_from_back(to, back);
+    const std::int64_t step = own == 1 ? 0 : stride;
+    for (std::size_t i = known; i < end; ++i) positions[i] = positions[i - known] + step;
+    known = end;
+    stride *= own;
   }
   return positions;
 }

@@ -9,6 +9,9 @@ namespace plumb::reference {
 // NumPy's rule. Throws when the shapes do not broadcast.
 Shape broadcast(const Shape& a, const Shape& b);
 
+// Throws unless `from` broadcasts to `to` without changing it.
+void check_broadcasts_to(const Shape& from, const Shape& to);
+
 // For each element of `to`, the row-major position in `from` that broadcasts to it.
 Integers broadcast_positions(const Shape& from, const Shape& to);
 

@@ -1,19 +1,44 @@
 #include "reference/operator.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "reference/custom.h"
+#include "reference/widening.h"
 
 namespace plumb::reference {
 
-const Value& Call::input(std::size_t index) const {
-  const Value* value = optional_input(index);
-  if (value == nullptr) fail("input {} is missing", index);
-  return *value;
+namespace {
+
+// A value that is not widened belongs to a Scope, which holds none as a constant.
+const Value& widened(const Value& value) {
+  if (value.stored != nullptr) const_cast<Value&>(value).widen();
+  return value;
 }
 
+}  // namespace
+
+const Value& Call::unwidened(std::size_t index) const {
+  if (index >= inputs.size() || inputs[index] == nullptr) fail("input {} is missing", index);
+  return *inputs[index];
+}
+
+const Value& Call::streamed(std::size_t index) const {
+  const Value& value = unwidened(index);
+  return is_streamable(value.type) ? value : widened(value);
+}
+
+const Value& Call::input(std::size_t index) const { return widened(unwidened(index)); }
+
 const Value* Call::optional_input(std::size_t index) const {
-  return index < inputs.size() ? inputs[index] : nullptr;
+  return index < inputs.size() && inputs[index] != nullptr ? &input(index) : nullptr;
+}
+
+const Call::Inputs& Call::all_inputs() const {
+  for (const Value* value : inputs) {
+    if (value != nullptr) widened(*value);
+  }
+  return inputs;
 }
 
 bool Call::follows(const Reading& reading) const {
@@ -34,14 +59,15 @@ void Call::needs_exact(const Value& operand) const {
 const Operator* find_operator(const Node& node) {
   if (node.custom) return find_custom_operator(node);
   static const auto by_name = [] {
-    std::multimap<std::string_view, Operator> rows;
-    for (const Operator& row : operator_rows()) rows.emplace(row.op, row);
+    std::unordered_map<std::string_view, std::vector<Operator>> rows;
+    for (const Operator& row : operator_rows()) rows[row.op].push_back(row);
     return rows;
   }();
+  const auto rows = node.domain.empty() ? by_name.find(node.op) : by_name.find(node.full_op());
+  if (rows == by_name.end()) return nullptr;
   const Operator* found = nullptr;
-  for (auto [row, end] = by_name.equal_range(node.full_op()); row != end; ++row) {
-    const int since = row->second.since;
-    if (since <= node.version() && (found == nullptr || since > found->since)) found = &row->second;
+  for (const Operator& row : rows->second) {
+    if (row.since <= node.version() && (found == nullptr || row.since > found->since)) found = &row;
   }
   return found;
 }

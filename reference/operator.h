@@ -13,14 +13,23 @@ class Scope;
 
 // One evaluation of one node: all that an operator's function can see.
 struct Call {
+  using Inputs = std::vector<const Value*>;
+
   const Node& node;
   const Options& options;
   Evaluation& evaluation;
   const Scope& scope;
-  std::vector<const Value*> inputs;  // Null where omitted.
+  Inputs inputs;  // Null where omitted. They may not be widened yet.
 
   [[nodiscard]] const Value& input(std::size_t index) const;
   [[nodiscard]] const Value* optional_input(std::size_t index) const;
+  [[nodiscard]] const Inputs& all_inputs() const;
+
+  // These spare widening a whole tensor. The first is for an operator that only needs its shape or
+  // moves its elements, and the second for one that reads reals as strips or factors.
+  [[nodiscard]] const Value& unwidened(std::size_t index) const;
+  [[nodiscard]] const Value& streamed(std::size_t index) const;
+
   [[nodiscard]] const Profile& profile() const { return *options.profile; }
 
   // Whether to follow this reading. Ask only where it could change the answer.

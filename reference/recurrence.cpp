@@ -5,7 +5,6 @@
 
 #include "reference/accumulation.h"
 #include "reference/copying.h"
-#include "reference/gemm/gemm.h"
 
 namespace plumb::reference {
 namespace {
@@ -60,9 +59,9 @@ std::vector<Activation> activations_of(const Call& call, const Cell& cell, std::
 
 // A gate's input is one sum, in any order, of both products, both biases and a peephole.
 double sum_error(const Call& call) {
-  const Value& w = call.input(1);
+  const Value& w = call.streamed(1);
   const bool cut = call.profile().tf32_operands && w.type == ElementType::f32;
-  return accumulation_error(call, w.type, w.shape[2] + call.input(2).shape[2] + 4) +
+  return accumulation_error(call, w.type, w.shape[2] + call.streamed(2).shape[2] + 4) +
          (cut ? 0x1p-9 : 0);
 }
 
@@ -93,7 +92,7 @@ struct Layer {
 
 Layer layer_of(const Call& call, const Cell& cell) {
   const Shape& x = call.input(0).shape;
-  const Shape& r = call.input(2).shape;
+  const Shape& r = call.streamed(2).shape;
   const std::string& direction = call.node.word("direction");
   if (direction != "forward" && direction != "reverse" && direction != "bidirectional") {
     fail("there is no direction '{}'", direction);
@@ -104,8 +103,8 @@ Layer layer_of(const Call& call, const Cell& cell) {
               direction == "bidirectional" ? 2 : 1, r[2]};
   if (call.node.integer_or("hidden_size", r[2]) != r[2]) fail("hidden_size differs from R's");
   const std::int64_t rows = cell.gates * layer.hidden;
-  check_shape(&call.input(1), "W", {layer.directions, rows, x[2]});
-  check_shape(&call.input(2), "R", {layer.directions, rows, layer.hidden});
+  check_shape(&call.streamed(1), "W", {layer.directions, rows, x[2]});
+  check_shape(&call.streamed(2), "R", {layer.directions, rows, layer.hidden});
   check_shape(call.optional_input(3), "B", {layer.directions, 2 * rows});
   check_shape(call.optional_input(4), "sequence_lens", {layer.batch});
   check_shape(call.optional_input(5), "initial_h", layer.state_shape());
@@ -126,7 +125,7 @@ void run_direction(const Layer& layer, const Direction& direction, const Cell& c
   const std::int64_t d = direction.index;
   const std::int64_t rows = cell.gates * layer.hidden;
   const Rectangle projected =
-      Projection(call.input(1), d * rows, rows, call.optional_input(3), 2 * d * rows,
+      Projection(call.streamed(1), d * rows, rows, call.optional_input(3), 2 * d * rows,
                  sum_error(call))(x, layer.steps * layer.batch);
   std::vector states(cell.states, Rectangle::zeros(layer.batch, layer.hidden));
   for (std::size_t s = 0; s < states.size(); ++s) {
@@ -174,15 +173,13 @@ Rectangle Rectangle::zeros(std::int64_t rows, std::int64_t columns) {
 
 Projection::Projection(const Value& weights, std::int64_t first_row, std::int64_t rows,
                        const Value* bias, std::int64_t first_bias, double relative)
-    : type_(weights.type),
-      relative_(relative),
-      weights_(
-          walked(weights, {{1, {{0, weights.shape[2]}}}, {weights.shape[2], {{first_row, rows}}}})),
-      reaches_(weights_.size()),
-      bias_(Rectangle::zeros(1, rows)) {
-  for (std::size_t i = 0; i < reaches_.size(); ++i) {
-    reaches_[i] = std::abs(weights_.reals[i]) + weights_.bound_at(i);
-  }
+    : type_(weights.type), relative_(relative), bias_(Rectangle::zeros(1, rows)) {
+  const auto prepared = [&, inputs = weights.shape[2]](Factor::Part part) {
+    return PreparedMatrix({{weights, part}, first_row * inputs, inputs, rows, true});
+  };
+  weights_ = prepared(Factor::Part::value);
+  reaches_ = prepared(Factor::Part::reach);
+  if (!weights.bound.empty()) bounds_ = prepared(Factor::Part::bound);
   const double floor = 2 * flush_limit(type_) * static_cast<double>(weights.shape[2] + 1);
   for (std::int64_t j = 0; j < rows; ++j) {
     const Estimate b = bias == nullptr ? Estimate() : estimate_at(*bias, first_bias + j);
@@ -198,19 +195,18 @@ Rectangle Projection::operator()(const Rectangle& x, std::int64_t rows) const {
     y.values.append_range(bias_.values);
     y.bounds.append_range(bias_.bounds);
   }
-  const auto add_product = [&](const Reals& a, const Reals& b, Reals& sums) {
-    multiply_add(MatrixView<const double>{a.data(), rows, x.columns},
-                 {b.data(), x.columns, y.columns}, {sums.data(), rows, y.columns});
+  const auto add_product = [&](const Reals& a, const PreparedMatrix& b, Reals& sums) {
+    b.multiply_add({a.data(), rows, x.columns}, {sums.data(), rows, y.columns});
   };
-  add_product(x.values, weights_.reals, y.values);
+  add_product(x.values, weights_, y.values);
   Reals errors(x.values.size());
   for (std::size_t i = 0; i < errors.size(); ++i) {
     errors[i] = x.bounds[i] + relative_ * (std::abs(x.values[i]) + x.bounds[i]);
   }
   add_product(errors, reaches_, y.bounds);
-  if (!weights_.bound.empty()) {
+  if (!bounds_.empty()) {
     std::ranges::transform(x.values, errors.begin(), [](double a) { return std::abs(a); });
-    add_product(errors, weights_.bound, y.bounds);
+    add_product(errors, bounds_, y.bounds);
   }
   const FloatFormat& format = info(type_).format;
   for (std::size_t i = 0; i < y.bounds.size(); ++i) {
@@ -221,7 +217,7 @@ Rectangle Projection::operator()(const Rectangle& x, std::int64_t rows) const {
 }
 
 Projection Direction::recurrence(std::int64_t first_gate, std::int64_t count) const {
-  return {call.input(2),          (index * gates + first_gate) * hidden,           count * hidden,
+  return {call.streamed(2),       (index * gates + first_gate) * hidden,           count * hidden,
           call.optional_input(3), ((2 * index + 1) * gates + first_gate) * hidden, sum_error(call)};
 }
 

@@ -6,6 +6,7 @@
 
 #include "reference/functions.h"
 #include "reference/operator.h"
+#include "reference/product.h"
 
 namespace plumb::reference {
 
@@ -46,8 +47,9 @@ class Projection {
  private:
   ElementType type_;
   double relative_;
-  Value weights_;
-  Reals reaches_;  // Magnitudes with their bounds.
+  PreparedMatrix weights_;
+  PreparedMatrix reaches_;
+  PreparedMatrix bounds_;
   Rectangle bias_;
 };
 

@@ -10,9 +10,6 @@ namespace plumb::reference {
 // Zeros, with room for a bound on each.
 Value bounded_zeros(ElementType type, Shape shape);
 
-// An infinity or a NaN decides a result without any rounding, so it has no size here.
-inline double finite_size(double x) { return std::abs(x) < infinity ? std::abs(x) : 0; }
-
 // The type whose arithmetic serves where the two meet. Only f64 asks for more than f32's.
 inline ElementType narrower(ElementType a, ElementType b) { return a == ElementType::f64 ? b : a; }
 

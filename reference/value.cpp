@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "reference/strips.h"
+
 namespace plumb::reference {
 namespace {
 
@@ -19,22 +21,46 @@ Value Value::container(ElementType kind, std::vector<Value> items) {
 }
 
 Value Value::zeros(ElementType type, Shape shape) {
-  const std::int64_t count = element_count(shape);
+  const std::size_t count = size_of_result(shape);
   Value value{type, std::move(shape)};
-  is_real(type) ? value.reals.resize(count) : value.integers.resize(count);
+  if (is_real(type)) {
+    value.reals = reference::zeros(count);
+  } else {
+    value.integers.resize(count);
+  }
   return value;
 }
 
 Value Value::of(const Tensor& tensor) {
+  Value value = view(tensor);
+  value.widen();
+  return value;
+}
+
+Value Value::view(const Tensor& tensor) {
   Value value{.type = tensor.type(), .shape = tensor.shape(), .verbatim = true};
   if (is_container(value.type)) {
+    value.items.reserve(tensor.items().size());
     for (const Tensor& item : tensor.items()) value.items.push_back(of(item));
-  } else if (is_real(value.type)) {
-    value.reals = tensor.reals();
-  } else {
-    value.integers = tensor.integers();
+  } else if (const std::int64_t size = tensor.size(); size > 0) {
+    value.stored = tensor.data();
+    value.stored_size = size;
   }
   return value;
+}
+
+void Value::widen() {
+  if (stored == nullptr) return;
+  if (is_streamable(type)) {
+    reals = numbers_of(*this);
+  } else if (const auto tensor = Tensor::view(type, shape, const_cast<std::byte*>(stored));
+             is_real(type)) {
+    reals = tensor.reals();
+  } else {
+    integers = tensor.integers();
+  }
+  stored = nullptr;
+  stored_size = 0;
 }
 
 Tensor Value::rounded() const {
@@ -54,17 +80,17 @@ void Value::widen_bound(std::size_t i, double extra) {
 }
 
 void Value::allow_storing() {
+  if (reals.empty() || (type == ElementType::f64 && bound.empty())) return;
+  const bool was_exact = bound.empty();
   const FloatFormat format = info(type).format;
-  for (std::size_t i = 0; i < reals.size(); ++i) {
-    const double x = reals[i];
-    const double reach = std::abs(x) + bound_at(i);
-    if (!std::isfinite(x)) continue;
-    if (format.round(reach) == infinity) {
-      leave_undefined(i);
-    } else {
-      widen_bound(i, bound_at(i) == 0 ? std::abs(format.round(x) - x) : format.half_ulp(reach));
-    }
-  }
+  map_bounds(*this, [format](Estimate x) {
+    const double reach = std::abs(x.value) + x.bound;
+    const double error =
+        x.bound == 0 ? std::abs(format.round(x.value) - x.value) : format.half_ulp(reach);
+    const bool open = format.round(reach) == infinity || std::isnan(error);
+    return !std::isfinite(x.value) ? x.bound : open ? infinity : x.bound + error;
+  });
+  if (was_exact && all_zero(bound)) bound = Reals();
 }
 
 Value Value::gather(std::span<const std::int64_t> positions, Shape new_shape) const {

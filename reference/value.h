@@ -41,12 +41,21 @@ struct Value {
 
   std::vector<Value> items;  // Of a sequence or an optional, which has no elements itself.
 
+  // A tensor's own bytes, in place of `reals` or `integers`. Only an operator that asks its Call
+  // for an operand like this meets one, and no evaluation gives one out.
+  const std::byte* stored = nullptr;
+  std::size_t stored_size = 0;  // In elements.
+
   static Value container(ElementType kind, std::vector<Value> items);
   static Value zeros(ElementType type, Shape shape);
   static Value of(const Tensor& tensor);
   [[nodiscard]] Tensor rounded() const;
 
-  [[nodiscard]] std::size_t size() const { return std::max(reals.size(), integers.size()); }
+  // Refers to the tensor's bytes where it can, until widen() is called.
+  static Value view(const Tensor& tensor);
+  void widen();
+
+  [[nodiscard]] std::size_t size() const { return reals.size() + integers.size() + stored_size; }
   [[nodiscard]] double bound_at(std::size_t i) const { return bound.empty() ? 0 : bound[i]; }
   void widen_bound(std::size_t i, double extra);
   void leave_undefined(std::size_t i) { widen_bound(i, infinity); }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reference/indexing.h"
+#include "reference/vectors.h"
 
 namespace plumb::reference {
 namespace {
@@ -153,30 +153,50 @@ Shape Windows::shape_of(std::int64_t WindowAxis::* extent) const {
   return shape;
 }
 
-Integers Windows::positions(std::int64_t first, std::int64_t window_count) const {
-  const Shape counts = shape_of(&WindowAxis::count);
-  Integers table(window_count, 0);
-  Integers index(window_count);
-  // Each axis multiplies the table's rows by its taps.
-  for (std::size_t a = 0; a < axes.size(); ++a) {
-    const WindowAxis& axis = axes[a];
-    const std::int64_t inner = element_count(std::span(counts).subspan(a + 1));
-    for (std::int64_t w = 0; w < window_count; ++w) index[w] = (first + w) / inner % axis.count;
-
-    Integers longer(table.size() * axis.kernel);
-    for (std::int64_t row = 0; row * window_count < std::ssize(longer); ++row) {
-      const std::int64_t* outer = &table[row / axis.kernel * window_count];
-      const std::int64_t tap = row % axis.kernel;
-      for (std::int64_t w = 0; w < window_count; ++w) {
-        const std::int64_t at = axis.coordinate(index[w], tap);
-        std::int64_t position = outer[w] < 0 ? outer[w] : outer[w] * axis.length + at;
-        if (at < 0 || at >= axis.length) position = std::min(outer[w], in_padding);
-        if (at >= axis.length + axis.pad_end) position = beyond_padding;
-        longer[row * window_count + w] = position;
-      }
-    }
-    table = std::move(longer);
+std::int64_t Windows::product_of(std::int64_t WindowAxis::* extent) const {
+  std::int64_t product = 1;
+  for (const WindowAxis& axis : axes) {
+    product = element_count(std::array{product, axis.*extent});
   }
+  return product;
+}
+
+Integers Windows::positions(std::int64_t first, std::int64_t window_count) const {
+  const std::int64_t size = element_count(std::array{taps(), window_count});
+  // One more row, for the coordinates of the windows' first taps.
+  Integers table(size + window_count);
+  std::int64_t* starts = table.data() + size;
+  std::int64_t inner = count();
+  std::int64_t rows = 1;
+  for (const WindowAxis& axis : axes) {
+    if (window_count == 0) break;
+    inner /= axis.count;
+    for (std::int64_t w = 0, rest = first % inner, index = first / inner % axis.count;
+         w < window_count; ++w) {
+      starts[w] = axis.coordinate(index, 0);
+      if (++rest < inner) continue;
+      rest = 0;
+      if (++index == axis.count) index = 0;
+    }
+    // Each axis multiplies the table's rows by its taps, in place from the back.
+    vectorized([=, data = table.data()] {
+      for (std::int64_t row = rows; row-- > 0;) {
+        for (std::int64_t tap = axis.kernel; tap-- > 0;) {
+          const std::int64_t* outers = data + row * window_count;
+          std::int64_t* to = data + (row * axis.kernel + tap) * window_count;
+          independently(window_count, [=](std::size_t w) {
+            const std::int64_t at = starts[w] + tap * axis.dilation;
+            const std::int64_t outer = outers[w];
+            std::int64_t position = outer < 0 ? outer : outer * axis.length + at;
+            if (at < 0 || at >= axis.length) position = outer < 0 ? outer : in_padding;
+            to[w] = at >= axis.length + axis.pad_end ? beyond_padding : position;
+          });
+        }
+      }
+    });
+    rows *= axis.kernel;
+  }
+  table.resize(size);
   return table;
 }
 

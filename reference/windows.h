@@ -41,9 +41,10 @@ struct Windows {
   static Windows over_transposed_output(const Call& call, const Shape& input, const Shape& kernel);
 
   [[nodiscard]] Shape shape_of(std::int64_t WindowAxis::* extent) const;
-  [[nodiscard]] std::int64_t count() const { return element_count(shape_of(&WindowAxis::count)); }
-  [[nodiscard]] std::int64_t taps() const { return element_count(shape_of(&WindowAxis::kernel)); }
-  [[nodiscard]] std::int64_t plane() const { return element_count(shape_of(&WindowAxis::length)); }
+  [[nodiscard]] std::int64_t product_of(std::int64_t WindowAxis::* extent) const;
+  [[nodiscard]] std::int64_t count() const { return product_of(&WindowAxis::count); }
+  [[nodiscard]] std::int64_t taps() const { return product_of(&WindowAxis::kernel); }
+  [[nodiscard]] std::int64_t plane() const { return product_of(&WindowAxis::length); }
 
   // A table of taps by windows, for `window_count` windows from `first` on: where in a plane of
   // the covered tensor each tap lies.

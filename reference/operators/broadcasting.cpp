@@ -156,7 +156,7 @@ Value stored_sums(const Call& call, std::int64_t roundings) {
   y.verbatim = false;
   if (roundings <= 0) return y;
   Reals magnitudes(y.size());
-  for (const Value* term : call.inputs) {
+  for (const Value* term : call.all_inputs()) {
     Broadcast(y.shape, term->shape).for_each([&](std::size_t i, std::size_t, std::size_t k) {
       if (std::isfinite(term->reals[k])) magnitudes[i] += std::abs(term->reals[k]);
     });

@@ -7,48 +7,50 @@
 #include "reference/convolve.h"
 #include "reference/deformable.h"
 #include "reference/quantizer.h"
+#include "reference/widening.h"
 
 namespace plumb::reference {
 namespace {
 
-using Convolve = void (Convolution::*)(const Reals&, const Reals&, Reals&) const;
+using Convolve = void (Convolution::*)(const Factor&, const Factor&, Reals&) const;
 
 Value biased_sums(const Call& call, const Convolution& convolution, Convolve convolve,
                   const Value& x, const Value* bias) {
   const Value addend = bias == nullptr ? Value{} : convolution.over_channels(*bias);
+  const auto add_sums = std::bind_front(convolve, &convolution);
   return accumulate(call, {.a = x,
-                           .b = call.input(1),
+                           .b = call.streamed(1),
                            .shape = convolution.output_shape,
                            .terms = convolution.terms(),
-                           .add_sums = std::bind_front(convolve, &convolution),
+                           .add_sums = std::cref(add_sums),
                            .addend = bias == nullptr ? nullptr : &addend,
                            .convolution = true});
 }
 
 Outputs conv(const Call& call) {
-  const Value& x = call.input(0);
-  return only(biased_sums(call, Convolution::forward(call, x.shape, call.input(1).shape),
+  const Value& x = call.streamed(0);
+  return only(biased_sums(call, Convolution::forward(call, x.shape, call.unwidened(1).shape),
                           &Convolution::convolve, x, call.optional_input(2)));
 }
 
 Outputs conv_transpose(const Call& call) {
-  const Value& x = call.input(0);
-  return only(biased_sums(call, Convolution::transposed(call, x.shape, call.input(1).shape),
+  const Value& x = call.streamed(0);
+  return only(biased_sums(call, Convolution::transposed(call, x.shape, call.unwidened(1).shape),
                           &Convolution::convolve_transposed, x, call.optional_input(2)));
 }
 
 Outputs deform_conv(const Call& call) {
-  const auto convolution = Convolution::forward(call, call.input(0).shape, call.input(1).shape);
+  const auto convolution = Convolution::forward(call, call.input(0).shape, call.unwidened(1).shape);
   return only(biased_sums(call, convolution, &Convolution::convolve_unfolded,
                           sample_deformed(call, convolution), call.optional_input(3)));
 }
 
 // The zero point is one number, or one for each slice along the first axis.
-Reals centered(const Call& call, const Value& operand, const Value* zero_point,
+Value centered(const Call& call, const Value& operand, const Value* zero_point,
                std::int64_t most_zero_points) {
   call.needs_exact(operand);
-  Reals result(operand.integers.begin(), operand.integers.end());
-  if (zero_point == nullptr || result.empty()) return result;
+  Value result{ElementType::f64, operand.shape, numbers_of(operand)};
+  if (zero_point == nullptr || result.size() == 0) return result;
   const std::size_t count = zero_point->size();
   if (count != 1 && std::cmp_not_equal(count, most_zero_points)) {
     fail("a zero point cannot have the shape {}", to_string(zero_point->shape));
@@ -56,7 +58,7 @@ Reals centered(const Call& call, const Value& operand, const Value* zero_point,
   const std::size_t slice = result.size() / count;
   for (std::size_t i = 0; i < count; ++i) {
     const auto shift = static_cast<double>(zero_point->integers[i]);
-    for (double& x : std::span(result).subspan(i * slice, slice)) x -= shift;
+    for (double& x : std::span(result.reals).subspan(i * slice, slice)) x -= shift;
   }
   return result;
 }
@@ -67,8 +69,8 @@ Value integer_sums(const Call& call, const Convolution& convolution, const Value
   Value y = Value::zeros(ElementType::i32, convolution.output_shape);
   Reals sums(y.size());
   if (!sums.empty()) {
-    convolution.convolve(centered(call, x, x_zero_point, 1),
-                         centered(call, w, w_zero_point, convolution.outputs()), sums);
+    convolution.convolve({centered(call, x, x_zero_point, 1)},
+                         {centered(call, w, w_zero_point, convolution.outputs())}, sums);
   }
   for (std::size_t i = 0; i < sums.size(); ++i) y.integers[i] = static_cast<std::int64_t>(sums[i]);
   return y;
@@ -92,21 +94,23 @@ Outputs qlinear_conv(const Call& call) {
   const double y_scale = one_number(call.input(6), "y_scale").value;
   const double zero_point = one_number(call.input(7), "y_zero_point").value;
   const Value* bias = call.optional_input(8);
-  const Value addend = bias == nullptr ? Value{} : convolution.over_channels(*bias);
+  const Value addend =
+      convolution.over_channels(bias == nullptr ? Value::zeros(ElementType::i32, {}) : *bias);
 
   Value y = integer_sums(call, convolution, x, &call.input(2), w, &call.input(5));
   y.type = call.input(7).type;
   const Quantizer quantize(call, y, Quantizer::Order::either);
   const bool exact_scales = is_power_of_two(x_scale) && is_power_of_two(y_scale) &&
                             std::ranges::all_of(call.input(4).reals, is_power_of_two);
-  for (std::size_t i = 0; i < y.size(); ++i) {
-    const double scale = x_scale * w_scales.reals[i] / y_scale;
-    const auto products = static_cast<double>(y.integers[i]);
-    const double shift = bias == nullptr ? 0 : static_cast<double>(addend.integers[i]);
-    const double magnitude = (std::abs(products) + std::abs(shift)) * std::abs(scale);
-    const double error = requantization_error(magnitude, scale, zero_point, exact_scales);
-    quantize(i, {(products + shift) * scale, error}, zero_point);
-  }
+  Broadcast(w_scales.shape, addend.shape, y.shape)
+      .for_each([&](std::size_t i, std::size_t j, std::size_t k) {
+        const double scale = x_scale * w_scales.reals[j] / y_scale;
+        const auto products = static_cast<double>(y.integers[i]);
+        const auto shift = static_cast<double>(addend.integers[k]);
+        const double magnitude = (std::abs(products) + std::abs(shift)) * std::abs(scale);
+        const double error = requantization_error(magnitude, scale, zero_point, exact_scales);
+        quantize(i, {(products + shift) * scale, error}, zero_point);
+      });
   return only(std::move(y));
 }
 

@@ -129,7 +129,7 @@ class Equation {
       labels.append_range(rows);
       labels.append_range(columns);
       y = Value::zeros(a.type, shape_of(labels));
-      is_real(y.type) ? product(a.reals, b.reals, y.reals)
+      is_real(y.type) ? product(Factor{a}, Factor{b}, y.reals)
                       : product(a.integers, b.integers, y.integers);
     }
     return labels == output_ ? y : arranged(y, labels, {output_});
@@ -238,10 +238,10 @@ Outputs einsum(const Call& call) {
   std::ranges::fill(one.integers, 1);
   const Value& second = call.inputs.size() == 1 ? one : call.input(1);
   if (is_real(first.type) && equation.intermediates() == 0) {
-    const auto add_sums = [&](const Reals& a, const Reals& b, Reals& y) {
+    const auto add_sums = [&](const Factor& a, const Factor& b, Reals& y) {
       std::vector<Value> pair(2);
-      pair[0] = {first.type, first.shape, a};
-      pair[1] = {first.type, second.shape, b};
+      pair[0] = {first.type, first.shape, a.all()};
+      pair[1] = {first.type, second.shape, b.all()};
       y = equation.contracted(pair).reals;
     };
     return only(accumulate(call, {first, second, equation.shape(), equation.terms(), add_sums}));

@@ -35,7 +35,9 @@ Outputs col_to_im(const Call& call) {
   if (x.size() == 0) return only(Value::zeros(x.type, shape));
   const std::int64_t planes = shape[0] * shape[1];
   if (is_real(x.type)) {
-    const auto add_sums = [&](const Reals& columns, const Reals& one, Reals& y) {
+    const auto add_sums = [&](const Factor& data, const Factor& factor, Reals& y) {
+      const Reals columns = data.all();
+      const Reals one = factor.all();
       fold(windows, planes, [&](auto to, auto from) { y[to] += columns[from] * one[0]; });
     };
     return only(accumulate(call, {x, {x.type, {}, {1}}, shape, windows.taps(), add_sums}));

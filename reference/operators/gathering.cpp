@@ -21,10 +21,27 @@ Value taken(const Value& x, const Shape& view, std::size_t axis, const Integers&
   return walked(x, std::move(walks));
 }
 
+// Rows of a table that is not widened. Only they are.
+Value looked_up(const Value& table, const Integers& indices) {
+  Shape shape = table.shape;
+  shape[0] = std::ssize(indices);
+  const Tensor rows(table.type, shape);
+  const std::size_t size = byte_size(table.type, std::span(shape).subspan(1));
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    std::copy_n(table.stored + normalize_index(indices[i], table.shape[0]) * size, size,
+                rows.data() + i * size);
+  }
+  return Value::of(rows);
+}
+
 Outputs gather(const Call& call) {
-  const Value& x = call.input(0);
+  const Integers& indices = exact_integers(call, 1);
+  const Value& x = call.unwidened(0);
   const std::size_t axis = normalize_axis(call.node.integer("axis"), x.shape.size());
-  Value y = taken(x, x.shape, axis, exact_integers(call, 1));
+  // A walk reads f32 as it is stored, but would widen all of another type.
+  const bool table =
+      axis == 0 && x.stored != nullptr && x.type != ElementType::f32 && info(x.type).bits >= 8;
+  Value y = table ? looked_up(x, indices) : taken(call.streamed(0), x.shape, axis, indices);
   y.shape.insert_range(y.shape.erase(y.shape.begin() + axis), call.input(1).shape);
   return only(std::move(y));
 }

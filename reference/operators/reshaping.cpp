@@ -16,7 +16,7 @@ Outputs with_shape(Value value, Shape shape) {
 }
 
 Outputs reshape(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.unwidened(0);
   Shape shape = exact_integers(call, 1);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] != 0 || call.node.integer_or("allowzero", 0) != 0) continue;
@@ -35,7 +35,7 @@ Outputs reshape(const Call& call) {
 }
 
 Outputs flatten(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.unwidened(0);
   const std::size_t rank = x.shape.size();
   const std::int64_t given = call.node.integer("axis");
   const std::size_t axis = given == std::ssize(x.shape) ? rank : normalize_axis(given, rank);
@@ -45,7 +45,7 @@ Outputs flatten(const Call& call) {
 constexpr Reading empty_axes_squeeze_all{"an empty list of axes squeezes every axis of 1", true};
 
 Outputs squeeze(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.unwidened(0);
   const Integers* axes = given_list(call, "axes", 1);
   Shape shape = x.shape;
   if (axes == nullptr || (axes->empty() && call.follows(empty_axes_squeeze_all))) {
@@ -61,7 +61,7 @@ Outputs squeeze(const Call& call) {
 }
 
 Outputs unsqueeze(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.unwidened(0);
   const Integers* listed = given_list(call, "axes", 1);
   if (listed == nullptr) fail("the axes are missing");
   auto axes = distinct_axes(listed, listed->size(), x.shape.size() + listed->size());
@@ -72,7 +72,7 @@ Outputs unsqueeze(const Call& call) {
 }
 
 Outputs transpose(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   Integers reversed(x.shape.size());
   std::ranges::iota(reversed, 0);
   std::ranges::reverse(reversed);
@@ -91,7 +91,7 @@ struct Blocks {
   std::int64_t size;
 
   static Blocks of(const Call& call) {
-    const Shape& shape = call.input(0).shape;
+    const Shape& shape = call.unwidened(0).shape;
     const std::int64_t size = call.node.integer("blocksize");
     if (shape.size() != 4) fail("the shape {} is not [N,C,H,W]", to_string(shape));
     if (size < 1 || size > 1 << 15) fail("the block size {} is out of range", size);
@@ -105,7 +105,7 @@ Outputs depth_to_space(const Call& call) {
   const std::int64_t c = channels / (b * b);
   const std::string mode = call.node.word_or("mode", "DCR");
   if (mode != "DCR" && mode != "CRD") fail("the mode '{}' is neither DCR nor CRD", mode);
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   return with_shape(mode == "DCR" ? transposed(x, {n, b, b, c, h, w}, {0, 3, 4, 1, 5, 2})
                                   : transposed(x, {n, c, b, b, h, w}, {0, 1, 4, 2, 5, 3}),
                     {n, c, h * b, w * b});
@@ -114,12 +114,12 @@ Outputs depth_to_space(const Call& call) {
 Outputs space_to_depth(const Call& call) {
   const auto [n, c, h, w, b] = Blocks::of(call);
   if (h % b != 0 || w % b != 0) fail("blocks of {} do not tile {} by {}", b, h, w);
-  return with_shape(transposed(call.input(0), {n, c, h / b, b, w / b, b}, {0, 3, 5, 1, 2, 4}),
+  return with_shape(transposed(call.streamed(0), {n, c, h / b, b, w / b, b}, {0, 3, 5, 1, 2, 4}),
                     {n, c * b * b, h / b, w / b});
 }
 
 Outputs tile(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const Integers& repeats = exact_integers(call, 1);
   if (repeats.size() != x.shape.size()) {
     fail("there are {} repeats for {} axes", repeats.size(), x.shape.size());
@@ -136,7 +136,7 @@ Outputs tile(const Call& call) {
 }
 
 Outputs expand(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const Shape shape = broadcast(x.shape, exact_integers(call, 1));
   Shape source = x.shape;
   source.insert(source.begin(), shape.size() - source.size(), 1);
@@ -148,7 +148,7 @@ Outputs expand(const Call& call) {
 }
 
 Outputs shape_of(const Call& call) {
-  const Shape& shape = call.input(0).shape;
+  const Shape& shape = call.unwidened(0).shape;
   const std::int64_t rank = std::ssize(shape);
   const auto clamped = [&](std::int64_t axis) {
     return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
@@ -163,7 +163,7 @@ Outputs shape_of(const Call& call) {
 
 Outputs size_of(const Call& call) {
   return only({.type = ElementType::i64,
-               .integers = {element_count(call.input(0).shape)},
+               .integers = {element_count(call.unwidened(0).shape)},
                .verbatim = true});
 }
 

@@ -14,7 +14,7 @@ namespace {
 Outputs concat(const Call& call) {
   if (std::ranges::contains(call.inputs, nullptr)) fail("an input is omitted");
   const std::size_t rank = call.input(0).shape.size();
-  return only(joined(call.inputs, normalize_axis(call.node.integer("axis"), rank)));
+  return only(joined(call.all_inputs(), normalize_axis(call.node.integer("axis"), rank)));
 }
 
 Integers split_lengths(const Call& call, std::int64_t extent) {
@@ -79,7 +79,7 @@ Run slice_run(const Call& call, std::int64_t extent, std::int64_t start, std::in
 }
 
 Outputs slice(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const Integers* starts = given_list(call, "starts", 1);
   const Integers* ends = given_list(call, "ends", 2);
   const Integers* steps = given_list(call, "steps", 4);

@@ -7,9 +7,13 @@
 namespace plumb::reference {
 namespace {
 
-Outputs constant(const Call& call) { return only(Value::of(constant_value(call.node))); }
+Outputs constant(const Call& call) {
+  const Node& node = call.node;
+  return only(node.has("value") ? Value::view(node.tensor("value"))
+                                : Value::of(constant_value(node)));
+}
 
-Outputs identity(const Call& call) { return only(call.input(0)); }
+Outputs identity(const Call& call) { return only(call.unwidened(0)); }
 
 }  // namespace
 

@@ -110,7 +110,7 @@ Suppression suppression_of(const Call& call) {
   if (scores.shape.size() != 3 || boxes.shape != Shape{scores.shape[0], scores.shape[2], 4}) {
     fail("the boxes {} do not suit the scores {}", to_string(boxes.shape), to_string(scores.shape));
   }
-  for (const Value* input : call.inputs) {
+  for (const Value* input : call.all_inputs()) {
     if (input == nullptr) continue;
     call.needs_exact(*input);
     if (std::ranges::any_of(input->reals, [](double x) { return std::isnan(x); })) {

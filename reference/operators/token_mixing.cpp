@@ -92,7 +92,9 @@ Outputs causal_conv_with_state(const Call& call) {
   check_shape(past, "past_state", no_past.shape);
   const Value padded = joined({past == nullptr ? &no_past : past, &x}, 2);
 
-  const auto add_sums = [&](const Reals& signal, const Reals& weights, Reals& y) {
+  const auto add_sums = [&](const Factor& data, const Factor& kernel, Reals& y) {
+    const Reals signal = data.all();
+    const Reals weights = kernel.all();
     for (std::int64_t line = 0; line < x.shape[0] * channels; ++line) {
       for (std::int64_t tap = 0; tap < taps; ++tap) {
         const double weight = weights[line % channels * taps + tap];
@@ -101,10 +103,8 @@ Outputs causal_conv_with_state(const Call& call) {
       }
     }
   };
-  const Value addend =
-      bias == nullptr
-          ? Value()
-          : walked(*bias, {{0, {{0, x.shape[0]}}}, {1, {{0, channels}}}, {0, {{0, length}}}});
+  Value addend = bias == nullptr ? Value() : *bias;
+  addend.shape = {channels, 1};
   Outputs outputs(2);
   outputs[0] =
       accumulate(call, {padded, w, x.shape, taps, add_sums, bias == nullptr ? nullptr : &addend});

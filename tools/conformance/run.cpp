@@ -10,6 +10,7 @@
 #include "conformance/kernel_proof.h"
 #include "conformance/runner/interrupt.h"
 #include "models/files.h"
+#include "reference/time_limit.h"
 #include "reports/console.h"
 #include "reports/journal.h"
 #include "reports/json.h"
@@ -210,6 +211,7 @@ ExitStatus run_cases(const Arguments& arguments) {
   const int kept_bytes = (arguments.model.file.empty() ? 2 : 32) << 20;
   mallopt(M_MMAP_THRESHOLD, kept_bytes);
   mallopt(M_TRIM_THRESHOLD, 4 * kept_bytes);
+  reference::limit_time(arguments.run.timeout);
 
   // A driver takes a while to start, and the selection can be checked meanwhile.
   auto opening =

@@ -1,0 +1,124 @@
+#pragma once
+
+// Elementwise work goes strip by strip, so that operands are widened and broadcast, and results
+// first written, inside the nearest cache.
+
+#include "reference/estimate.h"
+#include "reference/vectors.h"
+#include "reference/widening.h"
+
+namespace plumb::reference {
+
+inline constexpr std::size_t strip_length = 512;
+
+struct alignas(64) StripBuffer : std::array<double, strip_length> {};
+
+// The bounds of an exact strip.
+inline constexpr StripBuffer no_bounds{};
+
+// At most strip_length adjacent elements.
+struct Strip {
+  const double* values;
+  const double* bounds;
+
+  [[nodiscard]] Estimate operator[](std::size_t i) const { return {values[i], bounds[i]}; }
+  [[nodiscard]] bool is_exact() const { return bounds == no_bounds.data(); }
+};
+
+// Calls visit(first, count) for each strip of so many elements.
+template <class Visit>
+void for_each_strip(std::size_t size, Visit visit) {
+  for (std::size_t first = 0; first < size; first += strip_length) {
+    visit(first, std::min(strip_length, size - first));
+  }
+}
+
+// Reads the numbers of a value from first to last, as if it were broadcast to a shape.
+class StripReader {
+ public:
+  explicit StripReader(const Value& x) : x_(x) {}
+
+  // Throws unless x broadcasts to the shape.
+  StripReader(const Value& x, const Shape& shape);
+
+  // Valid until the next call.
+  Strip next(std::size_t count);
+
+ private:
+  struct Axis {
+    std::size_t extent;
+    std::size_t stride;
+    std::size_t at = 0;
+  };
+
+  void advance(std::size_t count);
+
+  const Value& x_;
+  std::size_t position_ = 0;
+  std::vector<Axis> axes_;  // Innermost first. Empty where nothing is broadcast.
+  Reals wide_;              // Of a broadcast value that holds no doubles.
+  StripBuffer values_;
+  StripBuffer bounds_;
+};
+
+// Builds a real result from first element to last. It gets bounds only once one is not zero.
+class StripWriter {
+ public:
+  StripWriter(ElementType type, Shape shape);
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const Shape& shape() const { return y_.shape; }
+
+  // Appends estimate(0) to estimate(count - 1), which is at most a strip.
+  template <class Compute>
+  void append(std::size_t count, const Compute& estimate) {
+    double* values = extend(count);
+    double* bounds = y_.bound.empty() ? first_bounds_.data() : &y_.bound.back() + 1 - count;
+    in_lanes(count, [=](std::size_t i) {
+      const Estimate y = estimate(i);
+      values[i] = y.value;
+      bounds[i] = std::isnan(y.bound) ? infinity : y.bound;
+    });
+    if (y_.bound.empty()) keep_first_bounds(count);
+  }
+
+  void append(std::size_t count, Strip strip);
+
+  [[nodiscard]] Value finish() { return std::move(y_); }
+
+ private:
+  double* extend(std::size_t count);
+  void keep_first_bounds(std::size_t count);
+
+  std::size_t size_;
+  Value y_;
+  StripBuffer first_bounds_;
+};
+
+bool all_zero(std::span<const double> bounds);
+
+// `map` takes and gives an Estimate.
+template <class Map>
+Value map_reals(const Value& x, ElementType type, const Map& map) {
+  StripReader reader(x);
+  StripWriter y(type, x.shape);
+  for_each_strip(y.size(), [&](std::size_t, std::size_t count) {
+    y.append(count, [map, strip = reader.next(count)](std::size_t i) { return map(strip[i]); });
+  });
+  return y.finish();
+}
+
+// Replaces each bound by `widened(estimate)`.
+template <class Widened>
+void map_bounds(Value& x, const Widened& widened) {
+  const bool fresh = x.bound.empty();
+  if (fresh) x.bound = room_for(x.reals.size());
+  for_each_strip(x.reals.size(), [&](std::size_t first, std::size_t count) {
+    if (fresh) x.bound.resize(first + count);
+    in_lanes(count, [widened, values = &x.reals[first], bounds = &x.bound[first]](std::size_t i) {
+      bounds[i] = widened(Estimate{values[i], bounds[i]});
+    });
+  });
+}
+
+}  // namespace plumb::reference

@@ -1,0 +1,53 @@
+#pragma once
+
+// Reads the reals of a value, whether it is widened yet or not.
+
+#include "reference/value.h"
+
+namespace plumb::reference {
+
+// Whether these functions can read such a tensor as it is stored.
+inline bool is_streamable(ElementType type) {
+  using enum ElementType;
+  return type == f32 || type == f64 || type == f16 || type == bf16;
+}
+
+// Elements of a 16-bit type.
+struct Codes {
+  const std::uint16_t* codes;
+  const float* numbers;  // By code.
+
+  static Codes of(const Value& x);
+  float operator[](std::size_t i) const { return numbers[codes[i]]; }
+};
+
+// The elements, if they lie in memory as this type. Otherwise null.
+inline const float* floats_of(const Value& x) {
+  return x.type == ElementType::f32 ? reinterpret_cast<const float*>(x.stored) : nullptr;
+}
+inline const double* doubles_of(const Value& x) {
+  if (x.stored == nullptr) return x.reals.data();
+  return x.type == ElementType::f64 ? reinterpret_cast<const double*>(x.stored) : nullptr;
+}
+
+// Calls visit(elements) with something that can be indexed.
+template <class Visit>
+auto visit_reals(const Value& x, Visit visit) {
+  if (x.stored == nullptr || x.type == ElementType::f64) return visit(doubles_of(x));
+  return x.type == ElementType::f32 ? visit(floats_of(x)) : visit(Codes::of(x));
+}
+
+// Of any numeric type. Past 2^53 an integer is rounded.
+void read_numbers(const Value& x, std::size_t first, std::size_t count, double* to);
+
+// How many elements a result of this shape has. Throws beyond the limit of one tensor.
+std::size_t size_of_result(const Shape& shape);
+
+// Empty, with room for so many numbers.
+Reals room_for(std::size_t count);
+
+Reals zeros(std::size_t count);
+
+Reals numbers_of(const Value& x);
+
+}  // namespace plumb::reference
