@@ -3,22 +3,15 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <iostream>
 
 #include "conformance/extensions.h"
 #include "conformance/suites/suites.h"
+#include "tools/conformance/completion.h"
+#include "tools/conformance/subcommands.h"
 
 namespace plumb {
 namespace {
-
-constexpr const char* examples = R"(Examples:
-  conformance --device GPU --filter Convolution
-  conformance --device CPU --filter 'Conv,-*auto_pad*' --type f16,bf16
-  conformance --device GPU --model resnet50.onnx --input image.npy
-  conformance --plugin mine.so --device MINE --cases path/to/onnx/node
-
-Exit status: 0 if something passed and nothing failed; 1 if a case failed,
-crashed, timed out or was in error; 2 for bad usage, an unreadable file, a
-missing device, or if nothing was judged.)";
 
 // What needs more than CLI11's own conversion.
 struct RawOptions {
@@ -123,56 +116,120 @@ void add_result_options(CLI::App& app, Arguments& arguments) {
   file("--baseline", arguments.baseline, "An earlier report; only regressions fail the run");
 }
 
-// Each sets the command when it is chosen.
-void add_report_commands(CLI::App& app, Arguments& arguments) {
-  using Command = Arguments::Command;
-  const auto add = [&](const char* name, Command command, const char* help) {
-    return app.add_subcommand(name, help)->callback([&arguments, command] {
-      arguments.command = command;
-    });
-  };
-  add("merge", Command::merge, "Join the shards of a run into the one report of --report")
+void add_file_operands(CLI::App& app, Arguments& arguments) {
+  app.get_subcommand("export")
+      ->add_option("--to", arguments.export_folder, "The folder")
+      ->required()
+      ->check(not_empty());
+  CLI::App* converter = app.get_subcommand("convert");
+  converter->add_option("IN", arguments.conversion.from, "An .onnx or .xml file, or test folders")
+      ->required();
+  converter->add_option("OUT", arguments.conversion.to, "An .xml or .onnx file, or a folder")
+      ->required()
+      ->check(not_empty());
+  converter->add_flag("--compress", arguments.conversion.compress, "Store f32 weights as f16");
+  app.get_subcommand("merge")
       ->add_option("IN", arguments.reports, "The shards' reports")
       ->required();
-  CLI::App* diff = add("diff", Command::diff, "Show what changed between two reports");
+  CLI::App* diff = app.get_subcommand("diff");
   diff->add_option("REPORTS", arguments.reports, "The old one and the new one")
       ->required()
       ->expected(2);
   diff->add_flag("--list", arguments.list_changes, "Print every change and its id, one a line");
-  CLI::App* dashboard =
-      add("dashboard", Command::dashboard, "Build a site from many nights' reports");
+  CLI::App* dashboard = app.get_subcommand("dashboard");
   dashboard->add_option("DIR", arguments.reports, "The folder of reports")->required()->expected(1);
   dashboard->add_option("--to", arguments.site, "Its folder; by default DIR/dashboard")
       ->check(not_empty());
-  add("serve", Command::serve, "Run cases for the GoogleTest adapter");
 }
 
-const CLI::App* add_selftest(CLI::App& app, SelftestOptions& options, RawOptions& raw) {
-  CLI::App* selftest =
-      app.add_subcommand("selftest", "Check that planted faults fail and right kernels pass");
-  selftest->add_option("--only", options.only, "Faults, modes or kinds; or 'faults' or 'modes'")
+void add_selftest_options(CLI::App& selftest, SelftestOptions& options, RawOptions& raw) {
+  selftest.add_option("--only", options.only, "Faults, modes or kinds; or 'faults' or 'modes'")
       ->delimiter(',')
       ->allow_extra_args(false);
-  selftest->add_option("--modes-level", raw.modes_level, "The cases that the right modes run")
+  selftest.add_option("--modes-level", raw.modes_level, "The cases that the right modes run")
       ->transform(one_of(level_names))
       ->capture_default_str();
-  selftest->add_option("--seeds", options.seeds, "How many seeds the right modes run")
+  selftest.add_option("--seeds", options.seeds, "How many seeds the right modes run")
       ->check(CLI::Range(1, 1000));
-  return selftest;
 }
 
-const CLI::App* add_bench(CLI::App& app, RunOptions& run, RawOptions& raw) {
-  CLI::App* bench =
-      app.add_subcommand("bench", "Judge the selected cases, and time those that pass");
-  bench->add_option("--time", raw.time, "Seconds for which each case is repeated")
+void add_bench_options(CLI::App& bench, RunOptions& run, RawOptions& raw) {
+  bench.add_option("--time", raw.time, "Seconds for which each case is repeated")
       ->check(CLI::PositiveNumber.description(""))
       ->capture_default_str();
-  bench->add_option("--against", run.against.name, "A second device, to give ratios")
+  bench.add_option("--against", run.against.name, "A second device, to give ratios")
       ->check(not_empty());
-  bench->add_option("--against-config", raw.against_config, "A property of that one, as KEY=VALUE")
+  bench.add_option("--against-config", raw.against_config, "A property of that one, as KEY=VALUE")
       ->allow_extra_args(false)
       ->needs("--against");
-  return bench;
+}
+
+// The options of a plain run may stand on either side of a subcommand that takes them.
+void declare(CLI::App& app, Arguments& arguments, RawOptions& raw) {
+  app.set_version_flag("--version", PLUMB_VERSION, "Print the version and exit");
+  app.require_subcommand(0, 1)->fallthrough();
+  add_run_options(app, arguments, raw);
+  add_selection_options(app, arguments, raw);
+  add_result_options(app, arguments);
+  for (const Subcommand& subcommand : subcommands()) {
+    app.add_subcommand(std::string(subcommand.name), std::string(subcommand.help));
+  }
+  add_file_operands(app, arguments);
+  add_selftest_options(*app.get_subcommand("selftest"), arguments.selftest, raw);
+  add_bench_options(*app.get_subcommand("bench"), arguments.run, raw);
+}
+
+const Subcommand* find_subcommand(std::string_view name) {
+  const auto found = std::ranges::find(subcommands(), name, &Subcommand::name);
+  return found == subcommands().end() ? nullptr : &*found;
+}
+
+std::vector<const CLI::Option*> shared_options(const CLI::App& app, const Subcommand& subcommand) {
+  return app.get_options(
+      [&](const CLI::Option* option) { return subcommand.takes(option->get_name()); });
+}
+
+// Or each subcommand would list all options of a plain run as its own.
+void separate_subcommands(CLI::App& app) {
+  for (CLI::App* subcommand : app.get_subcommands({})) subcommand->fallthrough(false);
+}
+
+// CLI11 would rewrap the examples.
+void finish_help(const CLI::App& app, const Subcommand* subcommand) {
+  if (subcommand != nullptr && !subcommand->shared_options.empty()) {
+    std::cout << CLI::Formatter().make_group("AS IN A PLAIN RUN", false,
+                                             shared_options(app, *subcommand));
+  }
+  std::cout << "\nEXAMPLES:\n"
+            << (subcommand == nullptr ? run_examples() : subcommand->examples) << '\n';
+}
+
+std::vector<OptionSummary> summaries(const CLI::App& app, const Subcommand* subcommand) {
+  std::vector<const CLI::Option*> options = app.get_options();
+  if (subcommand != nullptr) {
+    options = std::as_const(*app.get_subcommand(std::string(subcommand->name))).get_options();
+    options.append_range(shared_options(app, *subcommand));
+  }
+  std::vector<OptionSummary> result;
+  for (const CLI::Option* option : options) {
+    if (option->get_positional()) continue;
+    result.emplace_back(option->get_name(), option->get_description(),
+                        option->get_expected_min() > 0);
+  }
+  return result;
+}
+
+void complete(const CLI::App& app, const std::vector<std::string>& words) {
+  const Subcommand* subcommand = find_subcommand(subcommand_among(words, summaries(app, nullptr)));
+  std::cout << completions(words, summaries(app, subcommand), subcommand != nullptr);
+}
+
+void refuse_foreign_options(const CLI::App& app, const Subcommand& subcommand) {
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->count() == 0 || subcommand.takes(option->get_name())) continue;
+    fail("{0} takes no {1}; 'conformance {0} --help' lists its options", subcommand.name,
+         option->get_name());
+  }
 }
 
 Level level_named(std::string_view name) {
@@ -237,24 +294,6 @@ void apply_bench(const RawOptions& raw, bool jobs_given, RunOptions& run) {
   configure(run.against, raw.against_config);
 }
 
-std::string shell_word(std::string_view word) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-+=:,./@").contains(static_cast<char>(c));
-  };
-  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
-  // Printed as they are, these would break the line or drive the terminal.
-  if (std::ranges::any_of(word, [](unsigned char c) { return c < ' ' || c == 127; })) {
-    std::string escaped;
-    for (const unsigned char c : word) {
-      escaped += std::isalnum(c) != 0 ? std::string(1, c) : text("\\{:03o}", c);
-    }
-    return text(R"x("$(printf '{}')")x", escaped);
-  }
-  std::string result = "'";
-  for (const char c : word) result += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return result + "'";
-}
-
 }  // namespace
 
 Arguments parse_arguments(int argc, const char* const* argv) {
@@ -262,98 +301,38 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
   RawOptions raw;
   CLI::App app("Checks a neural-network runtime's operators against a reference.", "conformance");
-  app.set_version_flag("--version", PLUMB_VERSION);
-  app.require_subcommand(0, 1)->fallthrough();
-  add_run_options(app, arguments, raw);
-  add_selection_options(app, arguments, raw);
-  add_result_options(app, arguments);
-  const CLI::App* devices = app.add_subcommand("devices", "List the devices and their hardware");
-  const CLI::App* operators = app.add_subcommand(
-      "operators", "List the operators, with their families, versions and types");
-  CLI::App* exporter =
-      app.add_subcommand("export", "Write the selected cases in ONNX's test-folder layout");
-  exporter->add_option("--to", arguments.export_folder, "The folder")
-      ->required()
-      ->check(not_empty());
-  CLI::App* converter = app.add_subcommand("convert", "Translate between ONNX and OpenVINO's IR");
-  converter->add_option("IN", arguments.conversion.from, "An .onnx or .xml file, or test folders")
-      ->required();
-  converter->add_option("OUT", arguments.conversion.to, "An .xml or .onnx file, or a folder")
-      ->required()
-      ->check(not_empty());
-  converter->add_flag("--compress", arguments.conversion.compress, "Store f32 weights as f16");
-  add_report_commands(app, arguments);
-  const CLI::App* selftest = add_selftest(app, arguments.selftest, raw);
-  const CLI::App* bench = add_bench(app, arguments.run, raw);
-  app.footer(examples);
+  declare(app, arguments, raw);
+  if (argc > 1 && argv[1] == complete_command) {
+    separate_subcommands(app);
+    complete(app, {argv + 2, argv + argc});
+    return {.command = Command::none};
+  }
+  const auto chosen = [&] {
+    const auto parsed = app.get_subcommands();
+    return parsed.empty() ? nullptr : find_subcommand(parsed.front()->get_name());
+  };
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
+    separate_subcommands(app);
     app.exit(request);
+    if (request.get_name() == "CallForHelp") finish_help(app, chosen());
     return {.command = Command::none};
   }
+  if (const Subcommand* subcommand = chosen()) {
+    refuse_foreign_options(app, *subcommand);
+    arguments.command = subcommand->command;
+  }
   apply(raw, arguments);
-  if (bench->parsed()) apply_bench(raw, app.count("--jobs") > 0, arguments.run);
-
-  if (raw.list && arguments.command == Command::run) arguments.command = Command::list;
-  if (converter->parsed()) arguments.command = Command::convert;
-  if (operators->parsed()) arguments.command = Command::operators;
-  if (selftest->parsed()) arguments.command = raw.list ? Command::list_variants : Command::selftest;
-  if (devices->parsed()) arguments.command = Command::devices;
-  if (exporter->parsed() && !raw.list) arguments.command = Command::export_cases;
+  if (app.got_subcommand("bench")) apply_bench(raw, app.count("--jobs") > 0, arguments.run);
+  if (raw.list) {
+    arguments.command =
+        arguments.command == Command::selftest ? Command::list_variants : Command::list;
+  }
   if (arguments.command == Command::run && arguments.run.device.name.empty()) {
     fail("choose a device with --device; 'conformance devices' lists them");
   }
   return arguments;
-}
-
-std::string selection_options(const Arguments& arguments) {
-  const Selection& selection = arguments.selection;
-  std::vector<std::string> options;
-  const auto option = [&](std::string_view name, const std::string& value) {
-    if (!value.empty()) options.push_back(text("--{} {}", name, shell_word(value)));
-  };
-  option("filter", join(selection.filters, ","));
-  option("type", join(selection.types, ","));
-  option("suite", join(selection.suites, ","));
-  for (const std::filesystem::path file : arguments.run.device.extensions)
-    option("extension", file.filename());
-  // Machines may have it in different places.
-  option("cases", (selection.cases / "").parent_path().filename().string());
-  option("model", arguments.model.file.filename());
-  for (const std::filesystem::path file : arguments.model.inputs.files)
-    option("input", file.filename());
-  for (const std::string& dimension : arguments.model.inputs.dimensions) option("dim", dimension);
-  return join(options, " ");
-}
-
-std::string replay_command(const Arguments& arguments, const std::string& id) {
-  const RunOptions& run = arguments.run;
-  const RunOptions usual;
-  // A fault may show only in the runs that are timed.
-  std::string command = run.timed_seconds > 0 ? "conformance bench" : "conformance";
-  const auto option = [&](std::string_view name, std::string_view value) {
-    command += text(" --{} {}", name, shell_word(value));
-  };
-  for (const std::string& plugin : run.device.plugins) option("plugin", plugin);
-  for (const std::string& file : run.device.extensions) option("extension", file);
-  option("device", upper_case(run.device.name));
-  for (const auto& [key, value] : run.device.properties) {
-    option("config", text("{}={}", key, value));
-  }
-  if (run.profile != usual.profile) option("profile", run.profile->name);
-  if (run.jobs != usual.jobs) option("jobs", std::to_string(run.jobs));
-  if (run.timeout != usual.timeout) option("timeout", text("{}", run.timeout.count()));
-  if (arguments.selection.cases.empty()) {
-    option("seed", std::to_string(run.seed));
-  } else {
-    option("cases", arguments.selection.cases.string());
-  }
-  if (!arguments.model.file.empty()) option("model", arguments.model.file.string());
-  for (const std::string& file : arguments.model.inputs.files) option("input", file);
-  for (const std::string& dimension : arguments.model.inputs.dimensions) option("dim", dimension);
-  option("filter", id);
-  return command;
 }
 
 }  // namespace plumb

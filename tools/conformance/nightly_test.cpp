@@ -239,7 +239,7 @@ TEST_F(Nights, WorkersSpreadOverInstances) {
 }
 
 TEST_F(Nights, GoogleTestFiltersAndShardsTheCases) {
-  const std::string tests = "gtest_example " + device(wrong);
+  const std::string tests = "gtest_example " + served(wrong);
   EXPECT_EQ(shell(tests), 1);
   EXPECT_THAT(out, HasSubstr("[  PASSED  ] 9 tests"));
   EXPECT_THAT(out, HasSubstr("replay: conformance"));
@@ -252,8 +252,8 @@ TEST_F(Nights, GoogleTestFiltersAndShardsTheCases) {
   write_file(folder / "known.txt", "Conv failed the tail");
   EXPECT_EQ(shell(tests + "--expect known.txt"), 0);
   EXPECT_THAT(out, HasSubstr("[  SKIPPED ] 3 tests"));
-  EXPECT_EQ(shell("gtest_example " + device("crash in close")), 1);
-  EXPECT_EQ(shell("gtest_example " + device("crash in open")), 1);
+  EXPECT_EQ(shell("gtest_example " + served("crash in close")), 1);
+  EXPECT_EQ(shell("gtest_example " + served("crash in open")), 1);
   EXPECT_EQ(shell("gtest_example --device CPU --filter Nonsense"), 1);
 }
 

@@ -11,13 +11,17 @@ class Nights : public Program {
     return text("Conv-22/X=f32:1x2x{}/W=f32:{}x2x1/fill=ints", width, channels);
   }
 
-  [[nodiscard]] std::string device(std::string_view fault, int most_channels = 5) const {
+  [[nodiscard]] std::string served(std::string_view fault, int most_channels = 5) const {
     std::string ids;
     for (int channels = 2; channels <= most_channels; ++channels) {
       for (const int width : {4, 5, 6}) ids += id(channels, width) + ",";
     }
-    return text("{} --device misbehaving --config 'FAULT={}' --jobs 1 --shrink 0 --filter {} ",
+    return text("{} --device misbehaving --config 'FAULT={}' --filter {} ",
                 test_device("misbehaving"), fault, ids);
+  }
+
+  [[nodiscard]] std::string device(std::string_view fault, int most_channels = 5) const {
+    return served(fault, most_channels) + "--jobs 1 --shrink 0 ";
   }
 
   // Writes a report as if the device had not been told to misbehave, on a day of January 2030.

@@ -47,9 +47,6 @@ ExitStatus merge_reports(const Arguments& arguments) {
 }
 
 ExitStatus diff_reports(const Arguments& arguments) {
-  if (!arguments.junit.empty() || !arguments.baseline.empty() || arguments.update_expect) {
-    fail("diff takes no --junit, --baseline or --update-expect; merge does, for one report too");
-  }
   for (const std::filesystem::path& input :
        {arguments.reports.front(), arguments.reports.back(), arguments.expect}) {
     std::error_code ignored;
