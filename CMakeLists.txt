@@ -9,7 +9,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-# The build tree has the layout of a bundle, and its parts find each other by relative path.
+# The build tree has the layout of an installed one, and its parts find each other by relative path.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH "$ORIGIN/../lib" "$ORIGIN/..")
@@ -29,3 +29,5 @@ add_subdirectory(plugins)
 add_subdirectory(reports)
 add_subdirectory(conformance)
 add_subdirectory(tools)
+
+include(cmake/install.cmake)

@@ -47,6 +47,7 @@ function(plumb_device name)
   target_link_libraries(${name}_objects PUBLIC plumb_sdk ${ARGN})
   plumb_module(${name} lib/plumbline ${name}_objects)
   add_dependencies(product ${name}_device)
+  set_property(GLOBAL APPEND PROPERTY PLUMB_DEVICES ${name})
 endfunction()
 
 # plumb_tests(NAME LIBRARIES...): one program from every *_test.cpp below this folder.

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "models/error.h"
+#include "models/files.h"
 
 namespace plumb::outside {
 namespace {
@@ -39,9 +40,12 @@ void refuse(std::string_view message, bool not_implemented) {
   throw Error(line);
 }
 
-Library::Library(const OpenOptions& options, const char* installed)
-    : path_(std::filesystem::absolute(
-          options.property("LIBRARY").empty() ? installed : options.property("LIBRARY"))),
+Library::Library(const OpenOptions& options, const char* name)
+    // A runtime looks for its other parts beside the path by which it was loaded.
+    : path_(std::filesystem::weakly_canonical(
+          options.property("LIBRARY").empty()
+              ? path_of_this_binary().parent_path() / "runtimes" / name
+              : std::filesystem::absolute(options.property("LIBRARY")))),
       handle_(dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
   if (handle_ == nullptr)
     fail("{}; name the runtime's library by --config LIBRARY=PATH", dlerror());

@@ -66,8 +66,8 @@ std::unique_ptr<Runtime> open_runtime(const OpenOptions& options);
 // A shared library that stays loaded, since runtimes leave threads running in it.
 class Library {
  public:
-  // The one that the property LIBRARY names, or else the given one.
-  Library(const OpenOptions& options, const char* installed);
+  // The one that the property LIBRARY names, or else the link runtimes/NAME beside the device.
+  Library(const OpenOptions& options, const char* name);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] void* find(const char* symbol) const;

@@ -1,6 +1,6 @@
 // A plugin's own test program. What GoogleTest leaves of the arguments goes to `conformance`.
 
-#include "tools/gtest/plumbline_gtest.h"
+#include "plumbline_gtest.h"
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);

@@ -80,7 +80,7 @@ class OrtModel : public Session {
 class OnnxRuntime : public Runtime {
  public:
   explicit OnnxRuntime(const OpenOptions& options)
-      : library_(options, PLUMB_ONNXRUNTIME_LIBRARY),
+      : library_(options, "onnxruntime"),
         api_(functions_of(library_)),
         environment_(
             api_.make(api_->ReleaseEnv, api_->CreateEnv, ORT_LOGGING_LEVEL_FATAL, "plumbline")),

@@ -155,7 +155,7 @@ class OpenVinoModel : public Session, Caller {
 class OpenVino : public Runtime, Caller {
  public:
   explicit OpenVino(const OpenOptions& options)
-      : Caller(Library(options, PLUMB_OPENVINO_LIBRARY)),
+      : Caller(Library(options, "openvino")),
         core_(make(OV(core_free), OV(core_create))),
         device_(options.properties.contains("DEVICE") ? options.property("DEVICE") : "CPU"),
         precision_(options.property(precision_key)),

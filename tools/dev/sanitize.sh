@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Runs the tests of a finished sanitizer build. usage: sanitize.sh asan|tsan [CTEST OPTIONS]
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+preset=$1
+shift
+build=$root/build-$preset
+
+# A finding in a worker could pass for the crash that a test expects, so each goes to a file.
+findings=$build/findings
+rm -rf "$findings"
+mkdir "$findings"
+# Tests plant crashes and ask for absurd sizes.
+common="log_path='$findings/report' handle_segv=0 handle_sigbus=0 handle_sigfpe=0 allocator_may_return_null=1"
+export ASAN_OPTIONS=$common
+export UBSAN_OPTIONS="$common print_stacktrace=1"
+export LSAN_OPTIONS="suppressions='$root/tools/dev/lsan.supp' print_suppressions=0"
+export TSAN_OPTIONS="$common suppressions='$root/tools/dev/tsan.supp'"
+
+status=0
+"$root/.env/toolchain/bin/ctest" --test-dir "$build" --parallel "$(nproc)" --output-on-failure \
+  --no-tests=error "$@" || status=$?
+if compgen -G "$findings/*" >/dev/null; then
+  grep --no-filename -E 'SUMMARY|runtime error' "$findings"/* | sort | uniq --count || true
+  echo "sanitize: the reports are in ${findings#"$root"/}" >&2
+  exit 1
+fi
+exit $status
