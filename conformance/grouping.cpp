@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "conformance/parallel.h"
 #include "conformance/runner/interrupt.h"
 #include "conformance/shrink/faults.h"
 #include "conformance/shrink/laboratory.h"

@@ -1,10 +1,11 @@
 #include "conformance/selftest.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "conformance/judge/compare.h"
+#include "conformance/parallel.h"
 #include "conformance/runner/trial.h"
-#include "conformance/shrink/laboratory.h"
 
 namespace plumb {
 namespace {
@@ -50,6 +51,52 @@ bool fails_by_own_tolerance(WorkerPool& workers, const RunOptions& run, const Ca
   return false;
 }
 
+void record(Finding& finding, std::uint64_t seed, CaseResult result) {
+  finding.totals.add(result.status);
+  if (is_failure(result.status) && finding.failures.size() < failures_kept) {
+    finding.failures.emplace_back(seed, std::move(result));
+  }
+}
+
+// The cases that any of the findings touches.
+std::vector<CaseRef> cases_for(const std::vector<Finding*>& findings, const Selection& selection) {
+  std::vector<CaseRef> cases;
+  if (findings.empty()) return cases;
+  CaseList(selection).for_each([&](CaseRef ref) {
+    const auto wants = [&](const Finding* finding) { return touches(finding->variant, ref); };
+    if (std::ranges::any_of(findings, wants)) cases.push_back(std::move(ref));
+    return true;
+  });
+  return cases;
+}
+
+Selection generated_at(Level level, Selection selection) {
+  selection.level = level;
+  selection.cases.clear();
+  selection.sources.clear();
+  return selection;
+}
+
+// A result for each device. They share the case's data and the reference's answer.
+std::vector<CaseResult> run_on_all(std::deque<WorkerPool>& devices, const CaseRef& ref,
+                                   const reference::Profile& profile, std::uint64_t seed) {
+  std::vector<CaseResult> results(devices.size(), {ref.id, ref.op, Status::error});
+  try {
+    Case test = ref.load(seed);
+    const auto truth = test.evaluate(profile);
+    test.declare_outputs(truth);
+    const Judge judge{test, truth, profile};
+    for (std::size_t i = 0; i < devices.size(); ++i) {
+      const auto runs = Trial{devices[i], profile, seed}.observe(test, truth, results[i]);
+      if (!runs.empty()) judge.decide(runs, results[i]);
+    }
+  } catch (const Error& error) {
+    std::ranges::fill(results,
+                      CaseResult{.id = ref.id, .status = Status::error, .reason = error.what()});
+  }
+  return results;
+}
+
 class Examination {
  public:
   explicit Examination(const RunOptions& run) : run_(run) {}
@@ -57,48 +104,42 @@ class Examination {
   // Each finding gets a process of its own, which meets its cases in the order of the list.
   void for_each(const std::vector<Finding*>& findings, const Selection& selection,
                 const std::function<void(Finding&, WorkerPool&, const CaseRef&)>& visit) const {
-    if (findings.empty()) return;
-    std::vector<CaseRef> cases;
-    CaseList(selection).for_each([&](CaseRef ref) {
-      const auto wants = [&](const Finding* finding) { return touches(finding->variant, ref); };
-      if (std::ranges::any_of(findings, wants)) cases.push_back(std::move(ref));
-      return true;
-    });
-    std::vector<std::exception_ptr> errors(findings.size());
+    const std::vector<CaseRef> cases = cases_for(findings, selection);
     in_parallel(findings.size(), run_.jobs, [&](std::size_t i) {
-      try {
-        const Variant& variant = findings[i]->variant;
-        WorkerPool workers(faulty_device({{variant.property, variant.name}}),
-                           variant.name.ends_with("-hangs") ? wait_for_planted_hang : run_.timeout,
-                           1);
-        for (const CaseRef& ref : cases) {
-          if (touches(variant, ref)) visit(*findings[i], workers, ref);
-        }
-      } catch (...) {
-        errors[i] = std::current_exception();
+      const Variant& variant = findings[i]->variant;
+      WorkerPool workers(faulty_device({{variant.property, variant.name}}),
+                         variant.name.ends_with("-hangs") ? wait_for_planted_hang : run_.timeout,
+                         1);
+      for (const CaseRef& ref : cases) {
+        if (touches(variant, ref)) visit(*findings[i], workers, ref);
       }
     });
-    for (const std::exception_ptr& error : errors) {
-      if (error) std::rethrow_exception(error);
-    }
   }
 
-  void judge(const std::vector<Finding*>& findings, Selection selection, Level level,
-             int seeds) const {
-    selection.level = level;
-    selection.cases.clear();
-    selection.sources.clear();
-    for (Finding* finding : findings) *finding = {finding->variant, level};
-    for_each(findings, selection, [&](Finding& finding, WorkerPool& workers, const CaseRef& ref) {
+  void try_faults(const std::vector<Finding*>& faults, const Selection& selection) const {
+    for (Finding* fault : faults) *fault = {fault->variant, selection.level};
+    for_each(faults, selection, [&](Finding& fault, WorkerPool& workers, const CaseRef& ref) {
       // One hang is proof enough.
-      if (finding.totals.of(Status::timed_out) > 0) return;
-      for (std::uint64_t seed = run_.seed; seed < run_.seed + seeds; ++seed) {
-        CaseResult result = Trial{workers, *run_.profile, seed}.run(ref);
-        finding.totals.add(result.status);
-        if (is_failure(result.status) && finding.failures.size() < failures_kept) {
-          finding.failures.emplace_back(seed, std::move(result));
-        }
-      }
+      if (fault.totals.of(Status::timed_out) > 0) return;
+      record(fault, run_.seed, Trial{workers, *run_.profile, run_.seed}.run(ref));
+    });
+  }
+
+  // All modes have kernels for the same operators, and keep nothing from case to case.
+  void try_modes(const std::vector<Finding*>& modes, const Selection& selection, int seeds) const {
+    std::deque<WorkerPool> devices;
+    for (Finding* mode : modes) {
+      mode->level = selection.level;
+      devices.emplace_back(faulty_device({{mode->variant.property, mode->variant.name}}),
+                           run_.timeout, run_.jobs);
+    }
+    const std::vector<CaseRef> cases = cases_for(modes, selection);
+    std::mutex mutex;
+    in_parallel(cases.size() * seeds, run_.jobs, [&](std::size_t i) {
+      const std::uint64_t seed = run_.seed + i / cases.size();
+      auto results = run_on_all(devices, cases[i % cases.size()], *run_.profile, seed);
+      const std::scoped_lock lock(mutex);
+      for (std::size_t k = 0; k < modes.size(); ++k) record(*modes[k], seed, std::move(results[k]));
     });
   }
 
@@ -165,11 +206,11 @@ std::vector<Finding> selftest(const SelftestOptions& options, const Selection& s
   std::vector<Finding*> missed = faults;
   for (const Level level : {Level::smoke, Level::standard, Level::nightly}) {
     if (level > selection.level) break;
-    examination.judge(missed, selection, level, 1);
+    examination.try_faults(missed, generated_at(level, selection));
     std::erase_if(missed, [](const Finding* finding) { return finding->caught() > 0; });
   }
   if (!selection.cases.empty()) examination.try_node_tests(faults, selection);
-  examination.judge(modes, selection, options.modes_level, options.seeds);
+  examination.try_modes(modes, generated_at(options.modes_level, selection), options.seeds);
   return findings;
 }
 

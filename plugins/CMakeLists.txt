@@ -14,6 +14,7 @@ target_link_libraries(plumb_sdk PUBLIC plumb_common Threads::Threads)
 
 plumb_device(reference plumb_reference)
 plumb_device(faulty plumb_reference)
+set_property(SOURCE faulty/arithmetic.cpp faulty/kernels.cpp APPEND PROPERTY COMPILE_OPTIONS -O2)
 plumb_device(cpu DNNL::dnnl OpenMP::OpenMP_CXX)
 target_compile_options(cpu_objects PRIVATE -fvect-cost-model=dynamic -fno-math-errno -fno-trapping-math)
 plumb_library(gpu_layer_contract STATIC gpu/custom/contract)

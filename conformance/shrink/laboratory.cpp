@@ -1,8 +1,5 @@
 #include "conformance/shrink/laboratory.h"
 
-#include <atomic>
-#include <thread>
-
 #include "conformance/runner/interrupt.h"
 #include "conformance/runner/trial.h"
 #include "conformance/shrink/symptom.h"
@@ -81,16 +78,6 @@ WorkerPool& Laboratory::pool(const std::string& device) {
     found = std::make_unique<WorkerPool>(settings, timeout, options_.jobs);
   }
   return *found;
-}
-
-void in_parallel(std::size_t count, int threads, const std::function<void(std::size_t)>& work) {
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::jthread> running(std::min<std::size_t>(threads, count));
-  for (std::jthread& thread : running) {
-    thread = std::jthread([&] {
-      for (std::size_t i = next++; i < count; i = next++) work(i);
-    });
-  }
 }
 
 }  // namespace plumb

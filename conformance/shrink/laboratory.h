@@ -29,7 +29,4 @@ class Laboratory {
   std::map<std::string, std::unique_ptr<WorkerPool>> pools_;  // Those that vet have no device.
 };
 
-// Calls work(0), work(1)... on up to this many threads.
-void in_parallel(std::size_t count, int threads, const std::function<void(std::size_t)>& work);
-
 }  // namespace plumb

@@ -6,26 +6,86 @@
 namespace plumb::faulty {
 namespace {
 
+// Terms first, first + step... for as long as they lie before `end`.
+struct Run {
+  std::int64_t first;
+  std::int64_t end;
+  std::int64_t step = 1;
+
+  [[nodiscard]] bool holds(std::int64_t i) const { return step > 0 ? i < end : i > end; }
+};
+
+// The clones have FMA as an instruction, and give the same results.
+#define CLONED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+
+CLONED float sum_run(const Arithmetic& arithmetic, std::span<const float> a,
+                     std::span<const float> b, const Run& run) {
+  float total = 0;
+  for (std::int64_t i = run.first; run.holds(i); i += run.step) {
+    const float factor = b.empty() ? 1 : b[i];
+    total = arithmetic.fused ? std::fma(a[i], factor, total) : a[i] * factor + total;
+    if (arithmetic.accumulator != nullptr) {
+      total = static_cast<float>(arithmetic.accumulator->round(total));
+    }
+  }
+  return total;
+}
+
+CLONED Batch sum_run(const Arithmetic& arithmetic, std::span<const float> a,
+                     std::span<const Batch> b, const Run& run) {
+  Batch totals{};
+  for (std::int64_t i = run.first; run.holds(i); i += run.step) {
+    if (arithmetic.fused) {
+      for (std::size_t k = 0; k < totals.size(); ++k)
+        totals[k] = std::fma(a[i], b[i][k], totals[k]);
+    } else {
+      for (std::size_t k = 0; k < totals.size(); ++k) totals[k] += a[i] * b[i][k];
+    }
+  }
+  return totals;
+}
+
+float plus(float a, float b) { return a + b; }
+
+Batch plus(Batch a, const Batch& b) {
+  for (std::size_t k = 0; k < a.size(); ++k) a[k] += b[k];
+  return a;
+}
+
+template <class Number>
 struct Terms {
   const Arithmetic& arithmetic;
   std::span<const float> a;
-  std::span<const float> b;
+  std::span<const Number> b;
 
-  // Terms first, first + step... for as long as they lie before `end`.
-  [[nodiscard]] float run(std::int64_t first, std::int64_t end, std::int64_t step = 1) const {
-    float total = 0;
-    for (std::int64_t i = first; step > 0 ? i < end : i > end; i += step) {
-      total = b.empty() ? total + a[i] : arithmetic.multiply_add(a[i], b[i], total);
-      if (arithmetic.accumulator != nullptr) {
-        total = static_cast<float>(arithmetic.accumulator->round(total));
-      }
-    }
-    return total;
+  [[nodiscard]] Number of(const Run& run) const { return sum_run(arithmetic, a, b, run); }
+
+  [[nodiscard]] Number tree(std::int64_t first, std::int64_t end) const {
+    const std::int64_t middle = (first + end) / 2;
+    return end - first <= 2 ? of({first, end}) : plus(tree(first, middle), tree(middle, end));
   }
 
-  [[nodiscard]] float tree(std::int64_t first, std::int64_t end) const {
-    const std::int64_t middle = (first + end) / 2;
-    return end - first <= 2 ? run(first, end) : tree(first, middle) + tree(middle, end);
+  [[nodiscard]] Number sum() const {
+    constexpr std::int64_t lanes = 16;
+    constexpr std::int64_t block = 48;
+    const std::int64_t count = std::ssize(a);
+    Number total{};
+    switch (arithmetic.order) {
+      case Arithmetic::Order::forward: return of({0, count});
+      case Arithmetic::Order::backward: return of({count - 1, -1, -1});
+      case Arithmetic::Order::pairwise: return tree(0, count);
+      case Arithmetic::Order::lanes:
+        for (std::int64_t i = 0; i < std::min(lanes, count); ++i) {
+          total = plus(total, of({i, count, lanes}));
+        }
+        break;
+      case Arithmetic::Order::blocks:
+        for (std::int64_t i = 0; i < count; i += block) {
+          total = plus(total, of({i, std::min(i + block, count)}));
+        }
+        break;
+    }
+    return total;
   }
 };
 
@@ -70,25 +130,11 @@ float Arithmetic::tanh(float x) const {
 }
 
 float Arithmetic::dot(std::span<const float> a, std::span<const float> b) const {
-  constexpr std::int64_t lanes = 16;
-  constexpr std::int64_t block = 48;
-  const Terms terms{*this, a, b};
-  const std::int64_t count = std::ssize(a);
-  float total = 0;
-  switch (order) {
-    case Order::forward: return terms.run(0, count);
-    case Order::backward: return terms.run(count - 1, -1, -1);
-    case Order::pairwise: return terms.tree(0, count);
-    case Order::lanes:
-      for (std::int64_t i = 0; i < std::min(lanes, count); ++i) total += terms.run(i, count, lanes);
-      break;
-    case Order::blocks:
-      for (std::int64_t i = 0; i < count; i += block) {
-        total += terms.run(i, std::min(i + block, count));
-      }
-      break;
-  }
-  return total;
+  return Terms<float>{*this, a, b}.sum();
+}
+
+Batch Arithmetic::dots(std::span<const float> a, std::span<const Batch> b) const {
+  return Terms<Batch>{*this, a, b}.sum();
 }
 
 Arithmetic::Moments Arithmetic::moments(std::span<const float> a) const {

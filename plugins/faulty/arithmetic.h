@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,9 @@
 namespace plumb::faulty {
 
 using Floats = std::vector<float>;
+
+// Numbers that each go through the same steps, which a vector unit takes together.
+using Batch = std::array<float, 16>;
 
 // One way to do f32 arithmetic.
 struct Arithmetic {
@@ -22,7 +26,7 @@ struct Arithmetic {
   bool folds = false;         // Scales are applied early, and softmax takes one pass.
   bool keeps_wide = false;    // Results stay in f32 between nodes.
   Variance variance = Variance::two_passes;
-  const FloatFormat* accumulator = nullptr;  // Narrower than f32.
+  const FloatFormat* accumulator = nullptr;  // Narrower than f32. Not for dots().
 
   [[nodiscard]] float multiply_add(float a, float b, float c) const;
   [[nodiscard]] float divide(float a, float b) const { return approximates ? a * (1 / b) : a / b; }
@@ -32,6 +36,7 @@ struct Arithmetic {
 
   // Without b, the sum of a.
   [[nodiscard]] float dot(std::span<const float> a, std::span<const float> b) const;
+  [[nodiscard]] Batch dots(std::span<const float> a, std::span<const Batch> b) const;
   [[nodiscard]] float sum(std::span<const float> a) const { return dot(a, {}); }
   [[nodiscard]] float mean(std::span<const float> a) const {
     return divide(sum(a), static_cast<float>(a.size()));

@@ -25,18 +25,36 @@ Floats spread(const Step& s, std::size_t input, const Shape& shape, float absent
   return floats(x.gather(reference::broadcast_positions(x.shape, shape), shape).reals);
 }
 
-// For each element of a plane of the output, the pairs of a tap and a position in the input's.
-using Taps = std::vector<std::vector<std::pair<std::int64_t, std::int64_t>>>;
-
-Taps taps_of(const reference::Windows& windows, bool transposed) {
+// By tap, and then by element of a plane of the output: the position in the input's plane, or a
+// negative number for none.
+Integers sources_of(const reference::Windows& windows, bool transposed) {
   const std::int64_t count = windows.count();
-  Taps taps(transposed ? windows.plane() : count);
-  const Integers table = count == 0 ? Integers() : windows.positions(0, count);
+  Integers table = count == 0 ? Integers() : windows.positions(0, count);
+  if (!transposed) return table;
+  Integers sources(windows.taps() * windows.plane(), reference::Windows::in_padding);
   for (std::int64_t i = 0; i < std::ssize(table); ++i) {
-    if (!transposed) taps[i % count].emplace_back(i / count, table[i]);
-    if (transposed && table[i] >= 0) taps[table[i]].emplace_back(i / count, i % count);
+    if (table[i] >= 0) sources[i / count * windows.plane() + table[i]] = i % count;
   }
-  return taps;
+  return sources;
+}
+
+// A row for each output channel: its bias, and then its weights by input channel and tap.
+Floats filters_of(const Step& s, const reference::Convolution& c, bool transposed) {
+  const std::int64_t taps = c.windows.taps();
+  const std::int64_t inputs = c.inputs_per_group;
+  const std::int64_t outputs = c.outputs_per_group;
+  Floats rows;
+  rows.reserve(c.outputs() * (1 + c.terms()));
+  for (std::int64_t channel = 0; channel < c.outputs(); ++channel) {
+    rows.push_back(s.has(2) ? static_cast<float>(s.x(2).reals[channel]) : 0);
+    for (std::int64_t k = 0; k < inputs; ++k) {
+      const std::int64_t filter =
+          transposed ? (channel / outputs * inputs + k) * outputs + channel % outputs
+                     : channel * inputs + k;
+      std::copy_n(&s.x(1).reals[filter * taps], taps, std::back_inserter(rows));
+    }
+  }
+  return rows;
 }
 
 void convolution(Step& s, const Arithmetic& arithmetic) {
@@ -44,56 +62,61 @@ void convolution(Step& s, const Arithmetic& arithmetic) {
   const bool transposed = s.node.op == "ConvTranspose";
   const Convolution c = (transposed ? Convolution::transposed : Convolution::forward)(
       s.call, s.x().shape, s.x(1).shape);
-  const Taps taps = taps_of(c.windows, transposed);
+  const Integers sources = sources_of(c.windows, transposed);
+  const Floats filters = filters_of(s, c, transposed);
   const Floats x = floats(s.x().reals);
-  const Floats w = floats(s.x(1).reals);
   const std::int64_t plane = element_count(reference::spatial(s.x().shape));
-  const std::int64_t kernel = c.windows.taps();
-  const std::int64_t inputs = c.inputs_per_group;
-  const std::int64_t outputs = c.outputs_per_group;
+  const std::int64_t places = element_count(reference::spatial(c.output_shape));
+  const std::int64_t taps = c.windows.taps();
+  const std::int64_t width = std::tuple_size_v<Batch>;
+  // Folded, the bias is the first term of the sum.
+  const std::size_t first_term = arithmetic.folds ? 0 : 1;
   Value y = Value::zeros(s.x().type, c.output_shape);
-  Floats data;
-  Floats weights;
-  for (std::size_t i = 0; i < y.size(); ++i) {
-    const auto& window = taps[i % taps.size()];
-    const std::int64_t channel = i / taps.size() % c.outputs();
-    const std::int64_t item = i / taps.size() / outputs;
-    data.resize(inputs * window.size());
-    weights.resize(data.size());
-    for (std::int64_t k = 0, term = 0; k < inputs; ++k) {
-      const std::int64_t filter =
-          transposed ? (channel / outputs * inputs + k) * outputs + channel % outputs
-                     : channel * inputs + k;
-      for (const auto& [tap, position] : window) {
-        data[term] = position < 0 ? 0 : x[(item * inputs + k) * plane + position];
-        weights[term++] = w[filter * kernel + tap];
+  std::vector<Batch> data(1 + c.terms());
+  data[0].fill(1);
+  for (std::int64_t item = 0; item < c.batch * c.groups; ++item) {
+    for (std::int64_t place = 0; place < places; place += width) {
+      const std::int64_t count = std::min(width, places - place);
+      for (std::int64_t term = 0; term < c.terms(); ++term) {
+        const std::int64_t start = (item * c.inputs_per_group + term / taps) * plane;
+        const std::int64_t* source = &sources[term % taps * places + place];
+        for (std::int64_t k = 0; k < count; ++k) {
+          data[1 + term][k] = source[k] < 0 ? 0 : x[start + source[k]];
+        }
+      }
+      for (std::int64_t output = 0; output < c.outputs_per_group; ++output) {
+        const std::int64_t channel = item * c.outputs_per_group + output;
+        const auto filter =
+            std::span(filters).subspan(channel % c.outputs() * data.size(), data.size());
+        const Batch sums =
+            arithmetic.dots(filter.subspan(first_term), std::span(data).subspan(first_term));
+        for (std::int64_t k = 0; k < count; ++k) {
+          y.reals[channel * places + place + k] = sums[k] + (arithmetic.folds ? 0 : filter[0]);
+        }
       }
     }
-    const float bias = s.has(2) ? static_cast<float>(s.x(2).reals[channel]) : 0;
-    if (arithmetic.folds) {
-      data.insert(data.begin(), 1);
-      weights.insert(weights.begin(), bias);
-    }
-    y.reals[i] = arithmetic.dot(data, weights) + (arithmetic.folds ? 0 : bias);
   }
   s.give(std::move(y));
 }
 
 void average_pool(Step& s, const Arithmetic& arithmetic) {
   const reference::Windows windows{s.windows()};
-  const Taps taps = taps_of(windows, false);
+  const Integers sources = sources_of(windows, false);
+  const std::size_t places = windows.count();
   const bool counts_padding = s.node.integer_or("count_include_pad", 0) != 0;
   const std::int64_t plane = windows.plane();
   Value y = Value::zeros(s.x().type, reference::with_spatial(s.x().shape[0], s.x().shape[1],
                                                              windows.shape_of(&WindowAxis::count)));
   Floats data;
+  Floats shares;
   for (std::size_t i = 0; i < y.size(); ++i) {
     data.clear();
-    for (const auto& [tap, position] : taps[i % taps.size()]) {
-      if (position >= 0) data.push_back(s.x().reals[i / taps.size() * plane + position]);
+    for (std::size_t tap = i % places; tap < sources.size(); tap += places) {
+      const std::int64_t position = sources[tap];
+      if (position >= 0) data.push_back(s.x().reals[i / places * plane + position]);
       if (position == reference::Windows::in_padding && counts_padding) data.push_back(0);
     }
-    const Floats shares(data.size(), 1 / static_cast<float>(data.size()));
+    shares.assign(data.size(), 1 / static_cast<float>(data.size()));
     y.reals[i] = arithmetic.folds ? arithmetic.dot(data, shares) : arithmetic.mean(data);
   }
   s.give(std::move(y));
@@ -311,12 +334,17 @@ bool computes_in_f32(ElementType type) {
 }
 
 void compute(Step& step, const Arithmetic& arithmetic) {
-  for (const Kernel& kernel : kernels) {
-    if (!std::ranges::contains(split(kernel.operators, ','), step.node.full_op())) continue;
-    if (!computes_in_f32(step.x().type)) return;
-    const Flushing flushing(arithmetic.flushes);
-    kernel.run(step, arithmetic);
-  }
+  static const auto by_operator = [] {
+    std::map<std::string_view, const Kernel*> rows;
+    for (const Kernel& kernel : kernels) {
+      for (const std::string_view op : split(kernel.operators, ',')) rows[op] = &kernel;
+    }
+    return rows;
+  }();
+  const auto found = by_operator.find(step.node.full_op());
+  if (found == by_operator.end() || !computes_in_f32(step.x().type)) return;
+  const Flushing flushing(arithmetic.flushes);
+  found->second->run(step, arithmetic);
 }
 
 void map_softmax_rows(Step& step, const std::function<void(Floats&)>& rewrite) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace plumb {
+
+// Calls work(0), work(1)... on up to this many threads. What one throws ends all, and is thrown on.
+void in_parallel(std::size_t count, int threads, const std::function<void(std::size_t)>& work);
+
+}  // namespace plumb
