@@ -1,64 +1,84 @@
 #include "conformance/generators/draft.h"
 
 #include <algorithm>
-#include <numeric>
 
+#include "conformance/generators/reading.h"
 #include "models/schema.h"
 
 namespace plumb {
-namespace {
 
 using enum ElementType;
 
-// Those that the schema allows, unless libonnx then refuses the model.
-std::vector<ElementType> checkable_types(const Cases& cases) {
-  // Its function body adds an f32 epsilon to data of any type.
-  return cases.op == "MeanVarianceNormalization" ? std::vector{f32} : cases.all_types();
+Draft Draft::sharp_one(const Cases& cases, Random& random, ElementType type, std::size_t turn) {
+  return {random, type, {.op = cases.op, .opset = cases.versions().back()}, turn, true};
 }
 
-}  // namespace
-
-Draft::Draft(const Cases& cases, Random& numbers, ElementType data_type, int sharp_turn)
-    : random(numbers),
-      type(data_type),
-      spec{.op = cases.op,
-           .opset = sharp_turn < 0 ? cases.opset_for(random, type) : cases.versions().back()},
-      schema_(&schema_of(spec.op, spec.opset)),
-      sharp_turn_(sharp_turn) {}
-
-bool Draft::knows(std::string_view attribute) const {
-  return schema_->attributes.contains(attribute);
+void Draft::fills(std::initializer_list<std::vector<Fill>> lists) {
+  spec.fills = sharp ? in_turn(lists) : random.one_in(2) ? *lists.begin() : random.pick(lists);
 }
 
-Node Draft::node() const {
-  return {.op = spec.op, .attributes = spec.attributes, .schema = schema_};
+std::int64_t Draft::rank(std::int64_t least, std::int64_t most) {
+  const std::int64_t first = random.between(least, most);
+  const std::int64_t second = random.between(least, most);
+  if (extents == Extents::long_one) return std::clamp<std::int64_t>(2, least, most);
+  // Low ranks have few distinct forms, and high ones are slow.
+  return first < 2 || first > 4 ? second : first;
 }
 
-std::int64_t Draft::written_axis(std::int64_t axis, std::int64_t rank) {
-  return spec.opset >= 11 && random.one_in(2) ? axis - rank : axis;
+Shape Draft::shape(std::int64_t rank, std::int64_t focus) {
+  if (rank == 0) return {};
+  Shape shape = small_shape(sizes, rank);
+  const std::int64_t axis = sizes.between(0, rank - 1);
+  const auto shrink = [&](std::int64_t most_elements) {
+    while (element_count(shape) > most_elements) {
+      std::int64_t& largest = *std::ranges::max_element(shape);
+      largest -= largest / 2;
+    }
+  };
+  switch (extents.value_or(Extents::small)) {
+    case Extents::small: shrink(400); break;
+    case Extents::equal: shape.assign(rank, rank > 3 ? sizes.between(2, 3) : shape[0]); break;
+    case Extents::ones:
+      for (std::int64_t& extent : shape) extent = sizes.one_in(2) ? 1 : extent;
+      shape[axis] = 1;
+      break;
+    case Extents::tail: {
+      shrink(60);
+      const std::int64_t chosen = sizes.pick({axis, rank - 1, focus < 0 ? axis : focus});
+      shape[chosen] = sizes.pick(tail_sizes);
+      break;
+    }
+    case Extents::tiles:
+      shrink(4);
+      shape[axis] = sizes.pick({16, 17, 31, 33});
+      shape.back() = sizes.pick({16, 35, 65});
+      break;
+    case Extents::empty:
+      shrink(60);
+      shape[axis] = 0;
+      break;
+    case Extents::long_one:
+      shrink(rank > 2 ? 1 : 4);
+      shape[focus < 0 ? axis : focus] = long_axis;
+      break;
+  }
+  return shape;
 }
 
-Integers Draft::some_axes(std::int64_t rank) {
-  Integers axes = every_axis(rank);
-  random.shuffle(axes);
-  if (rank > 0) axes.resize(random.one_in(3) ? 1 : random.between(1, rank));
-  return axes;
-}
-
-Shape Draft::shape(std::int64_t rank, std::int64_t most_elements) {
-  Shape extents = small_shape(random, rank);
-  if (rank == 0) return extents;
-  if (rarely(4)) extents[random.between(0, rank - 1)] = 1;
+Shape Draft::any_shape(std::int64_t rank, std::int64_t most_elements) {
+  Shape shape = small_shape(random, rank);
+  if (rank == 0) return shape;
+  if (rarely(4)) shape[random.between(0, rank - 1)] = 1;
   std::int64_t tail = -1;
-  if (sharp_turn_ >= 0 || random.one_in(2)) {
+  if (sharp || random.one_in(2)) {
     tail = random.one_in(2) ? rank - 1 : random.between(0, rank - 1);
-    extents[tail] = sharp_turn_ >= 0 ? random.pick({17, 33}) : random.pick(tail_sizes);
+    shape[tail] = sharp ? random.pick({17, 33}) : random.pick(tail_sizes);
   }
-  for (int cut = 0; cut < 12 && element_count(extents) > most_elements; ++cut) {
+  for (int cut = 0; cut < 12 && element_count(shape) > most_elements; ++cut) {
     const std::int64_t axis = random.between(0, rank - 1);
-    if (axis != tail && extents[axis] > 2) extents[axis] = (extents[axis] + 1) / 2;
+    if (axis != tail && shape[axis] > 2) shape[axis] = (shape[axis] + 1) / 2;
   }
-  return extents;
+  return shape;
 }
 
 std::vector<Shape> Draft::varied(const Shape& shape, const Integers& free_axes) {
@@ -70,16 +90,55 @@ std::vector<Shape> Draft::varied(const Shape& shape, const Integers& free_axes) 
   return shapes;
 }
 
+Integers Draft::axes(std::int64_t count, std::int64_t rank) {
+  Integers all = every_axis(rank);
+  random.shuffle(all);
+  all.resize(count);
+  return all;
+}
+
+Integers Draft::some_axes(std::int64_t rank) {
+  Integers all = axes(rank, rank);
+  if (rank > 0) all.resize(random.one_in(3) ? 1 : random.between(1, rank));
+  return all;
+}
+
+std::int64_t Draft::spelled(std::int64_t axis, std::int64_t rank, int since) {
+  const bool allowed = opset() >= since;
+  // A sweep that sets the extents takes the same numbers in every version.
+  return (allowed || extents) && random.one_in(2) && allowed ? axis - rank : axis;
+}
+
+Integers Draft::spelled(Integers axes, std::int64_t rank) {
+  for (std::int64_t& axis : axes) axis = spelled(axis, rank);
+  return axes;
+}
+
+bool Draft::knows(std::string_view attribute) const {
+  return schema_of(spec).attributes.contains(attribute);
+}
+
+void Draft::set(const std::string& attribute, Attribute value, const Attribute& fallback) {
+  if (random.one_in(2) || !same_attribute(value, fallback)) {
+    spec.attributes[attribute] = std::move(value);
+  }
+}
+
 ElementType Draft::type_for(std::size_t input) {
-  const bool tied = schema_->inputs[input].type_variable == schema_->inputs[0].type_variable;
-  if (tied || (schema_->allows(type, input) && !rarely(3))) return type;
+  const Schema& schema = schema_of(spec);
+  const bool tied = schema.inputs[input].type_variable == schema.inputs[0].type_variable;
+  if (tied || (schema.allows(type, input) && !rarely(3))) return type;
   const ElementType other = random.pick({f32, f32, f32, f32, f16, bf16, f64});
-  return schema_->allows(other, input) ? other : f32;
+  return schema.allows(other, input) ? other : f32;
+}
+
+void Draft::add_data(std::string name, Shape shape, bool is_constant) {
+  add({std::move(name), type, {std::move(shape)}, is_constant});
 }
 
 Operand& Draft::input(std::size_t index, ElementType of_type, std::vector<Shape> shapes) {
   return spec.operands.emplace_back(
-      Operand{schema_->inputs[index].name, of_type, std::move(shapes)});
+      Operand{schema_of(spec).inputs[index].name, of_type, std::move(shapes)});
 }
 
 Operand& Draft::parameter(std::size_t index, ElementType of_type, const Shape& shape) {
@@ -88,94 +147,17 @@ Operand& Draft::parameter(std::size_t index, ElementType of_type, const Shape& s
   return operand;
 }
 
-void Draft::fills(std::initializer_list<std::vector<Fill>> lists) {
-  spec.fills = sharp_turn_ >= 0   ? lists.begin()[sharp_turn_ % lists.size()]
-               : random.one_in(2) ? *lists.begin()
-                                  : random.pick(lists);
+Operand Draft::list(std::string name, Integers numbers, ElementType list_type) const {
+  return {std::move(name), list_type, {{std::ssize(numbers)}}, constant, {std::move(numbers)}};
 }
 
-void sweep_drafts(Cases& cases, int count, const std::function<bool(Draft&)>& draw) {
-  const auto drawn = [&](Draft& draft) {
-    if (!draw(draft)) return false;
-    std::vector<Fill>& fills = draft.spec.fills;
-    for (const Operand& operand : draft.spec.operands) {
-      for (std::size_t i = 0; fills.size() < operand.shapes.size(); ++i) fills.push_back(fills[i]);
-    }
-    return true;
-  };
-  const std::vector<ElementType> all = checkable_types(cases);
-  const auto allowed = [&](std::vector<ElementType> types) {
-    std::erase_if(types, [&](ElementType type) { return !std::ranges::contains(all, type); });
-    return types;
-  };
-
-  Random random = cases.section("sharp");
-  int turn = 0;
-  for (const ElementType type : allowed({f32, f32, f32, f32, f16, bf16, i64})) {
-    for (bool added = false; !added;) {
-      Draft draft(cases, random, type, turn);
-      added = drawn(draft);
-      if (added) cases.add_sharp(std::move(draft.spec));
-    }
-    ++turn;
+void Draft::add_list(const std::string& name, Integers numbers, int input_since,
+                     ElementType list_type) {
+  if (opset() < input_since) {
+    spec.attributes[name] = std::move(numbers);
+  } else {
+    add(list(name, std::move(numbers), list_type));
   }
-
-  std::vector<ElementType> types = all;
-  for (std::size_t i = 0; i <= all.size() / 6; ++i) {
-    types.append_range(allowed({f32, f32, f32, f16, bf16}));
-  }
-  random = cases.section("sweep");
-  for (int i = 0; i < cases.rounds(count);) {
-    Draft draft(cases, random, types[i % types.size()]);
-    if (!drawn(draft)) continue;
-    cases.add(std::move(draft.spec));
-    ++i;
-  }
-}
-
-void for_common_reals(Cases& cases, const std::function<void(ElementType, int)>& add) {
-  cases.section("sizes");
-  const int opset = cases.versions().back();
-  for (const ElementType type : {f32, f16, bf16}) {
-    if (std::ranges::contains(checkable_types(cases), type)) add(type, opset);
-  }
-}
-
-Integers every_axis(std::int64_t rank) {
-  Integers axes(rank);
-  std::ranges::iota(axes, 0);
-  return axes;
-}
-
-std::int64_t elements_along(const Shape& shape, const Integers& axes) {
-  std::int64_t count = 1;
-  for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    if (std::ranges::contains(axes, axis) ||
-        std::ranges::contains(axes, axis - std::ssize(shape))) {
-      count *= shape[axis];
-    }
-  }
-  return count;
-}
-
-Tensor draw_logits(const Draw& draw, std::int64_t row) {
-  if (!is_real(draw.type) || draw.fill == Fill::ties || draw.fill == Fill::special) {
-    return draw.tensor();
-  }
-  Random& random = draw.random;
-  const double offset = random.sign() * 200;
-  return draw.reals([&] {
-    const double logit = random.uniform(-4, 4);
-    // exp overflows or underflows unless the maximum is subtracted first.
-    if (draw.fill == Fill::scaled) return offset + logit;
-    // About one dominant value in each row, which a partial maximum may miss.
-    if (draw.fill == Fill::wide) {
-      return logit + (random.one_in(std::max<std::int64_t>(row, 1)) ? 120 : 0);
-    }
-    // As an attention mask leaves them.
-    if (draw.fill == Fill::extremes && random.one_in(4)) return -infinity;
-    return logit;
-  });
 }
 
 }  // namespace plumb

@@ -2,7 +2,7 @@
 #include <map>
 #include <numeric>
 
-#include "conformance/generators/sketch.h"
+#include "conformance/generators/sweep.h"
 #include "models/text.h"
 
 namespace plumb {
@@ -34,50 +34,49 @@ std::string random_equation(Random& random) {
   return join(terms, ",") + "->" + letters;
 }
 
-CaseSpec einsum(Sketch& s) {
-  const bool usual = s.turn < 8 || s.form.one_in(2);
-  const std::string equation = s.extents == Extents::long_one ? s.in_turn({"i,i", "ij->i"})
-                               : usual ? usual_equations[s.turn % usual_equations.size()]
-                                       : random_equation(s.form);
+void einsum(Draft& draft) {
+  const bool usual = draft.turn < 8 || draft.random.one_in(2);
+  const std::string equation = draft.extents == Extents::long_one ? draft.in_turn({"i,i", "ij->i"})
+                               : usual ? usual_equations[draft.turn % usual_equations.size()]
+                                       : random_equation(draft.random);
   const std::string left = equation.substr(0, equation.find('-'));
   std::map<char, std::int64_t> extents;
   for (const char letter : left) {
     if (letter != ',' && letter != '*') extents[letter] = 0;
   }
   // 8 bits hold only a short sum of small products.
-  const bool tiny = info(s.type).bits == 8;
-  Shape shape = s.shape(std::ssize(extents));
+  const bool tiny = info(draft.type).bits == 8;
+  Shape shape = draft.shape(std::ssize(extents));
   for (auto& [letter, extent] : extents) {
     const bool diagonal =
         std::ranges::count(left, letter) > 2 || left.contains(std::string(2, letter));
     extent = std::min<std::int64_t>(shape.back(), tiny ? 2 : diagonal ? 17 : 4099);
     shape.pop_back();
   }
-  Shape dotted = small_shape(s.sizes, s.form.pick({0, 1, 1, 2}));
+  Shape dotted = small_shape(draft.sizes, draft.random.pick({0, 1, 1, 2}));
   for (std::int64_t& extent : dotted) extent = 2 + extent % 2;
 
-  CaseSpec spec{.fills = {Fill::ints, Fill::random}};
+  draft.spec.fills = {Fill::ints, Fill::random};
   for (const std::string_view term : split(left, ',')) {
     Shape own;
     for (const char letter : term) {
       if (letter != '*') own.push_back(extents[letter]);
       for (const std::int64_t extent : letter == '*' ? dotted : Shape()) {
-        own.push_back(s.form.one_in(4) ? 1 : extent);
+        own.push_back(draft.random.one_in(4) ? 1 : extent);
       }
     }
-    const bool constant = !spec.operands.empty() && s.constant;
-    spec.operands.push_back({text("Inputs.{}", spec.operands.size()), s.type, {own}, constant});
+    const bool constant = !draft.spec.operands.empty() && draft.constant;
+    draft.add({text("Inputs.{}", draft.spec.operands.size()), draft.type, {own}, constant});
   }
-  if (s.constant && s.form.one_in(2)) std::ranges::reverse(spec.fills);
-  const bool spaced = s.form.one_in(8);
+  if (draft.constant && draft.random.one_in(2)) std::ranges::reverse(draft.spec.fills);
+  const bool spaced = draft.random.one_in(8);
   std::string written;
   for (const char letter : equation) {
     if (spaced && letter == '-') written += ' ';
     written += letter == '*' ? "..." : std::string(1, letter);
     if (spaced && (letter == ',' || letter == '>')) written += ' ';
   }
-  spec.attributes["equation"] = written;
-  return spec;
+  draft.spec.attributes["equation"] = written;
 }
 
 // Integer results stay inside their type.
@@ -92,21 +91,21 @@ Tensor fill_operand(const CaseSpec& spec, std::string_view, Draw draw) {
   return draw.tensor();
 }
 
-CaseSpec determinant(Sketch& s) {
-  Shape shape = s.shape(s.rank(1, 3));
+void determinant(Draft& draft) {
+  Shape shape = draft.shape(draft.rank(1, 3));
   std::int64_t order = std::max<std::int64_t>(shape.back(), 1);
-  if (s.extents == Extents::long_one) order = std::min<std::int64_t>(order, s.in_turn({65, 3}));
-  if (s.extents != Extents::long_one) order = std::min<std::int64_t>(order, 33);
+  if (draft.extents == Extents::long_one)
+    order = std::min<std::int64_t>(order, draft.in_turn({65, 3}));
+  if (draft.extents != Extents::long_one) order = std::min<std::int64_t>(order, 33);
   shape.back() = order;
   for (std::int64_t& extent : std::span(shape).first(shape.size() - 1)) {
     if (order > 7) extent = std::min<std::int64_t>(extent, 2);
     if (order > 2) extent = std::min<std::int64_t>(extent, 257);
   }
   shape.push_back(order);
-  CaseSpec spec = s.with_data("X", shape);
-  spec.fills = {Fill::random,
-                order > 7 ? Fill::peak : s.in_turn({Fill::ties, Fill::peak, Fill::ints})};
-  return spec;
+  draft.add_data("X", shape);
+  draft.spec.fills = {Fill::random,
+                      order > 7 ? Fill::peak : draft.in_turn({Fill::ties, Fill::peak, Fill::ints})};
 }
 
 // Random elements are scaled so that the determinant is near 1. Ties make zero pivots and singular

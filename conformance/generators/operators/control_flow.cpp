@@ -5,7 +5,7 @@
 #include "conformance/cases/case.h"
 #include "conformance/generators/generator.h"
 #include "conformance/generators/pairs.h"
-#include "conformance/generators/sketch.h"
+#include "conformance/generators/reading.h"
 #include "models/builder.h"
 #include "models/error.h"
 #include "models/schema.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "conformance/generators/sketch.h"
+#include "conformance/generators/sweep.h"
 #include "models/error.h"
 #include "reference/indexing.h"
 
@@ -22,116 +22,112 @@ void add_far_indices(Cases& cases) {
 }
 
 // An empty axis has no index to give, so a tensor that is indexed there gets one place.
-Shape indexable(Sketch& s, std::int64_t rank, std::int64_t first, std::int64_t count = 1) {
-  Shape shape = s.shape(rank, first + count - 1);
+Shape indexable(Draft& draft, std::int64_t rank, std::int64_t first, std::int64_t count = 1) {
+  Shape shape = draft.shape(rank, first + count - 1);
   std::replace(shape.begin() + first, shape.begin() + first + count, 0, 1);
   return shape;
 }
 
 // Small extents, which are sometimes 0 among the cases of empty tensors.
-Shape index_shape(Sketch& s, std::int64_t rank) {
+Shape index_shape(Draft& draft, std::int64_t rank) {
   Shape shape(rank);
-  for (std::int64_t& extent : shape) extent = s.sizes.between(1, rank == 1 ? 9 : 3);
-  if (s.extents == Extents::empty && rank > 0 && s.sizes.one_in(2)) shape[0] = 0;
+  for (std::int64_t& extent : shape) extent = draft.sizes.between(1, rank == 1 ? 9 : 3);
+  if (draft.extents == Extents::empty && rank > 0 && draft.sizes.one_in(2)) shape[0] = 0;
   return shape;
 }
 
-CaseSpec gather(Sketch& s) {
-  const std::int64_t rank = s.rank(1, 4);
-  const std::int64_t axis = s.form.between(0, rank - 1);
-  CaseSpec spec = s.with_data("data", indexable(s, rank, axis));
-  spec.operands.push_back(
-      {"indices", s.index_type(), {index_shape(s, s.in_turn({1, 2, 0, 1, 3}))}, s.constant});
+void gather(Draft& draft) {
+  const std::int64_t rank = draft.rank(1, 4);
+  const std::int64_t axis = draft.random.between(0, rank - 1);
+  draft.add_data("data", indexable(draft, rank, axis));
+  draft.add({"indices",
+             draft.index_type(),
+             {index_shape(draft, draft.in_turn({1, 2, 0, 1, 3}))},
+             draft.constant});
   // A constant table with indices at run time, as in an embedding.
-  spec.operands[0].constant = s.form.one_in(4) && !s.constant;
-  s.set(spec, "axis", s.spelled(axis, rank, 1), 0);
-  return spec;
+  draft.spec.operands[0].constant = draft.random.one_in(4) && !draft.constant;
+  draft.set("axis", draft.spelled(axis, rank, 1), 0);
 }
 
-CaseSpec array_feature_extractor(Sketch& s) {
-  const std::int64_t rank = s.rank(2, 4);
-  CaseSpec spec = s.with_data("X", indexable(s, rank, rank - 1));
-  spec.operands.push_back({"Y", i64, {{s.sizes.between(1, 9)}}, s.constant});
-  return spec;
+void array_feature_extractor(Draft& draft) {
+  const std::int64_t rank = draft.rank(2, 4);
+  draft.add_data("X", indexable(draft, rank, rank - 1));
+  draft.add({"Y", i64, {{draft.sizes.between(1, 9)}}, draft.constant});
 }
 
-CaseSpec compress(Sketch& s) {
-  const std::int64_t rank = s.rank(1, 4);
-  const std::int64_t axis = s.form.between(0, rank - 1);
-  const bool flat = s.in_turn({false, false, true});
-  const Shape shape = s.shape(rank, axis);
-  CaseSpec spec = s.with_data("input", shape);
+void compress(Draft& draft) {
+  const std::int64_t rank = draft.rank(1, 4);
+  const std::int64_t axis = draft.random.between(0, rank - 1);
+  const bool flat = draft.in_turn({false, false, true});
+  const Shape shape = draft.shape(rank, axis);
+  draft.add_data("input", shape);
   const std::int64_t extent = flat ? element_count(shape) : shape[axis];
-  const std::int64_t length = s.form.one_in(3) ? s.sizes.between(0, extent) : extent;
-  spec.operands.push_back({"condition", boolean, {{length}}, s.constant});
-  if (!flat) spec.attributes["axis"] = s.spelled(axis, rank);
-  return spec;
+  const std::int64_t length = draft.random.one_in(3) ? draft.sizes.between(0, extent) : extent;
+  draft.add({"condition", boolean, {{length}}, draft.constant});
+  if (!flat) draft.spec.attributes["axis"] = draft.spelled(axis, rank);
 }
 
 // The indices may be shorter than the data on the other axes too.
-CaseSpec by_elements(Sketch& s, bool repeats) {
-  const std::int64_t rank = s.rank(1, 4);
-  const std::int64_t axis = s.form.between(0, rank - 1);
-  const Shape shape = indexable(s, rank, axis);
+void by_elements(Draft& draft, bool repeats) {
+  const std::int64_t rank = draft.rank(1, 4);
+  const std::int64_t axis = draft.random.between(0, rank - 1);
+  const Shape shape = indexable(draft, rank, axis);
   Shape indices = shape;
-  const bool shorter = s.form.one_in(3);
+  const bool shorter = draft.random.one_in(3);
   for (std::int64_t& extent : indices) {
-    if (shorter && extent > 1) extent = s.sizes.between(extent / 2, extent);
+    if (shorter && extent > 1) extent = draft.sizes.between(extent / 2, extent);
   }
-  indices[axis] = s.sizes.between(1, repeats ? 7 : std::min<std::int64_t>(shape[axis], 70));
-  if (s.extents == Extents::empty && s.sizes.one_in(2)) indices[axis] = 0;
-  CaseSpec spec = s.with_data("data", shape);
-  spec.operands.push_back({"indices", s.index_type(), {indices}, s.constant});
-  s.set(spec, "axis", s.spelled(axis, rank, 1), 0);
-  return spec;
+  indices[axis] = draft.sizes.between(1, repeats ? 7 : std::min<std::int64_t>(shape[axis], 70));
+  if (draft.extents == Extents::empty && draft.sizes.one_in(2)) indices[axis] = 0;
+  draft.add_data("data", shape);
+  draft.add({"indices", draft.index_type(), {indices}, draft.constant});
+  draft.set("axis", draft.spelled(axis, rank, 1), 0);
 }
 
-CaseSpec gather_elements(Sketch& s) { return by_elements(s, true); }
+void gather_elements(Draft& draft) { by_elements(draft, true); }
 
-CaseSpec gather_nd(Sketch& s) {
-  const std::int64_t rank = s.rank(1);
+void gather_nd(Draft& draft) {
+  const std::int64_t rank = draft.rank(1);
   const std::int64_t batch =
-      s.opset < 12 ? 0 : std::min<std::int64_t>(s.in_turn({1, 0, 2, 0}), rank - 1);
-  const std::int64_t depth = s.form.between(1, rank - batch);
-  const Shape shape = indexable(s, rank, batch, depth);
+      draft.opset() < 12 ? 0 : std::min<std::int64_t>(draft.in_turn({1, 0, 2, 0}), rank - 1);
+  const std::int64_t depth = draft.random.between(1, rank - batch);
+  const Shape shape = indexable(draft, rank, batch, depth);
   Shape indices(shape.begin(), shape.begin() + batch);
-  indices.append_range(index_shape(s, s.form.between(0, 2)));
+  indices.append_range(index_shape(draft, draft.random.between(0, 2)));
   indices.push_back(depth);
-  CaseSpec spec = s.with_data("data", shape);
-  spec.operands.push_back({"indices", i64, {indices}, s.constant});
-  if (s.opset >= 12) s.set(spec, "batch_dims", batch, 0);
-  return spec;
+  draft.add_data("data", shape);
+  draft.add({"indices", i64, {indices}, draft.constant});
+  if (draft.opset() >= 12) draft.set("batch_dims", batch, 0);
 }
 
-std::string reduction_for(Sketch& s) {
-  if (s.opset < 16 || s.type == string || s.type == boolean) return "none";
-  return s.opset < 18 ? s.in_turn({"none", "add", "mul"})
-                      : s.in_turn({"none", "add", "mul", "max", "min"});
+std::string reduction_for(Draft& draft) {
+  if (draft.opset() < 16 || draft.type == string || draft.type == boolean) return "none";
+  return draft.opset() < 18 ? draft.in_turn({"none", "add", "mul"})
+                            : draft.in_turn({"none", "add", "mul", "max", "min"});
 }
 
-void add_updates(Sketch& s, CaseSpec& spec, const Shape& shape, const std::string& reduction) {
-  spec.operands.push_back({"updates", s.type, {shape}, s.form.one_in(4) && s.constant});
-  if (s.opset >= 16) s.set(spec, "reduction", reduction, "none");
-  if (reduction == "add" || reduction == "mul") spec.fills = {Fill::ints, Fill::random};
+void add_updates(Draft& draft, const Shape& shape, const std::string& reduction) {
+  draft.add({"updates", draft.type, {shape}, draft.random.one_in(4) && draft.constant});
+  if (draft.opset() >= 16) draft.set("reduction", reduction, "none");
+  if (reduction == "add" || reduction == "mul") draft.spec.fills = {Fill::ints, Fill::random};
   if (reduction == "max" || reduction == "min") {
-    spec.fills = {Fill::random, reduction == "max" ? Fill::negative : Fill::positive,
-                  Fill::extremes};
+    draft.spec.fills = {Fill::random, reduction == "max" ? Fill::negative : Fill::positive,
+                        Fill::extremes};
   }
 }
 
-CaseSpec scatter_elements(Sketch& s) {
-  const std::string reduction = reduction_for(s);
-  CaseSpec spec = by_elements(s, reduction != "none");
-  add_updates(s, spec, Shape(spec.operands[1].shape()), reduction);
-  return spec;
+void scatter_elements(Draft& draft) {
+  const std::string reduction = reduction_for(draft);
+  by_elements(draft, reduction != "none");
+  add_updates(draft, Shape(draft.spec.operands[1].shape()), reduction);
 }
 
-CaseSpec scatter_nd(Sketch& s) {
-  const std::string reduction = reduction_for(s);
-  const std::int64_t rank = s.rank(1, 4);
-  const std::int64_t depth = s.form.between(1, rank);
-  const Shape shape = indexable(s, rank, 0, depth);
-  Shape updates = index_shape(s, s.form.between(0, 2));
+void scatter_nd(Draft& draft) {
+  const std::string reduction = reduction_for(draft);
+  const std::int64_t rank = draft.rank(1, 4);
+  const std::int64_t depth = draft.random.between(1, rank);
+  const Shape shape = indexable(draft, rank, 0, depth);
+  Shape updates = index_shape(draft, draft.random.between(0, 2));
   while (reduction == "none" &&
          element_count(updates) > element_count(std::span(shape).first(depth))) {
     --*std::ranges::max_element(updates);
@@ -139,14 +135,13 @@ CaseSpec scatter_nd(Sketch& s) {
   Shape indices = updates;
   indices.push_back(depth);
   updates.insert(updates.end(), shape.begin() + depth, shape.end());
-  CaseSpec spec = s.with_data("data", shape);
-  spec.operands.push_back({"indices", i64, {indices}, s.constant});
-  add_updates(s, spec, updates, reduction);
-  return spec;
+  draft.add_data("data", shape);
+  draft.add({"indices", i64, {indices}, draft.constant});
+  add_updates(draft, updates, reduction);
 }
 
 // Thousands of updates on three elements: workers that collide lose some of them.
-template <CaseSpec (*draw)(Sketch&)>
+template <void (*draw)(Draft&)>
 void scatters(Cases& cases) {
   Sweep{draw, 800}.add_to(cases);
   add_far_indices(cases);
@@ -162,30 +157,30 @@ void scatters(Cases& cases) {
   }
 }
 
-template <CaseSpec (*draw)(Sketch&), int count>
+template <void (*draw)(Draft&), int count>
 void gathers(Cases& cases) {
   Sweep{draw, count}.add_to(cases);
   add_far_indices(cases);
 }
 
-CaseSpec tensor_scatter(Sketch& s) {
-  const std::int64_t rank = s.rank(2);
-  const std::int64_t axis = rank > 2 && s.form.one_in(2) ? rank - 2 : s.form.between(1, rank - 1);
-  const bool circular = s.in_turn({false, true});
-  Shape shape = indexable(s, rank, axis);
-  CaseSpec spec = s.with_data("past_cache", shape);
+void tensor_scatter(Draft& draft) {
+  const std::int64_t rank = draft.rank(2);
+  const std::int64_t axis =
+      rank > 2 && draft.random.one_in(2) ? rank - 2 : draft.random.between(1, rank - 1);
+  const bool circular = draft.in_turn({false, true});
+  Shape shape = indexable(draft, rank, axis);
+  draft.add_data("past_cache", shape);
   const std::int64_t capacity = shape[axis];
-  shape[axis] = s.sizes.one_in(3) ? 1 : s.sizes.between(1, capacity);
-  spec.operands.push_back({"update", s.type, {shape}});
-  s.set(spec, "axis", s.spelled(axis, rank), -2);
-  s.set(spec, "mode", circular ? "circular" : "linear", "linear");
+  shape[axis] = draft.sizes.one_in(3) ? 1 : draft.sizes.between(1, capacity);
+  draft.add_data("update", shape);
+  draft.set("axis", draft.spelled(axis, rank), -2);
+  draft.set("mode", circular ? "circular" : "linear", "linear");
   Integers starts(shape[0]);
   for (std::int64_t& start : starts) {
     const std::int64_t last = circular ? 2 * capacity : capacity - shape[axis];
-    start = s.values.one_in(4) ? last : s.values.between(0, last);
+    start = draft.values.one_in(4) ? last : draft.values.between(0, last);
   }
-  if (!s.form.one_in(5)) spec.operands.push_back(s.list("write_indices", starts));
-  return spec;
+  if (!draft.random.one_in(5)) draft.add(draft.list("write_indices", starts));
 }
 
 // Draws places on an axis: often its ends, and counted from the back where that is allowed.

@@ -1,4 +1,5 @@
-#include "conformance/generators/draft.h"
+#include "conformance/generators/logits.h"
+#include "conformance/generators/sweep.h"
 
 namespace plumb {
 namespace {
@@ -13,13 +14,13 @@ void give_samples(Draft& draft, std::vector<Shape> shapes) {
   draft.input(1, draft.random.pick({i32, i64, i64}), std::move(shapes));
 }
 
-bool draw_loss(Draft& draft) {
+void draw_loss(Draft& draft) {
   const std::int64_t rank = draft.random.pick({2, 2, 2, 3, 3, 4, 5});
-  Shape shape = draft.shape(rank);
-  if (shape[1] == 1) return false;
+  Shape shape = draft.any_shape(rank);
+  if (shape[1] == 1) return draft.drop();
   draft.maybe<std::string>("reduction", {"none", "none", "sum", "mean"});
   // The mean of nothing is undefined.
-  if (draft.node().word("reduction") != "mean" && draft.rarely(25)) shape[0] = 0;
+  if (node_of(draft.spec).word("reduction") != "mean" && draft.rarely(25)) shape[0] = 0;
   Integers free_axes = every_axis(rank);
   std::erase(free_axes, 1);
   give_samples(draft, draft.varied(shape, free_axes));
@@ -30,19 +31,18 @@ bool draw_loss(Draft& draft) {
   }
   if (draft.spec.op == "NegativeLogLikelihoodLoss") {
     draft.fills({{Fill::negative, Fill::random}, {Fill::ints, Fill::negative}});
-    return true;
+    return;
   }
   if (draft.random.one_in(2)) draft.spec.outputs = 2;
   draft.fills({{Fill::random, Fill::wide}, {Fill::random, Fill::scaled}});
-  return true;
 }
 
 void loss(Cases& cases) {
-  sweep_drafts(cases, 500, draw_loss);
+  Sweep{draw_loss, 500}.add_whole_to(cases);
   Random random = cases.section("long");
   for_common_reals(cases, [&](ElementType type, int /*opset*/) {
     for (const Shape& shape : {Shape{2, long_axis}, {4099, 3}, {1, 2, 129, 128}}) {
-      Draft draft(cases, random, type, 0);
+      Draft draft = Draft::sharp_one(cases, random, type);
       give_samples(draft, {shape});
       draft.spec.fills = {Fill::negative};
       cases.add(draft.spec);

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "conformance/generators/draft.h"
+#include "conformance/generators/sweep.h"
 #include "models/schema.h"
 
 namespace plumb {
@@ -11,7 +11,7 @@ using enum Fill;
 
 // How many elements share one mean.
 std::int64_t row_length(const CaseSpec& spec, const Shape& shape) {
-  const Node node{.attributes = spec.attributes, .schema = &schema_of(spec.op, spec.opset)};
+  const Node node = node_of(spec);
   Integers axes = every_axis(std::ssize(shape));
   if (spec.op == "MeanVarianceNormalization") return elements_along(shape, node.integers("axes"));
   const std::int64_t first = spec.op == "GroupNormalization"          ? 1
@@ -24,19 +24,20 @@ std::int64_t row_length(const CaseSpec& spec, const Shape& shape) {
 }
 
 bool has_coarse_stage(const CaseSpec& spec) {
-  return Node{.attributes = spec.attributes}.integer_or("stash_type", 0) == static_cast<int>(bf16);
+  return integer_of(spec, "stash_type", 0) == static_cast<int>(bf16);
 }
 
 // A large mean gets cases of its own, so that a one-pass variance fails no other case.
-bool finish(Draft& draft) {
+void finish(Draft& draft, bool has_statistics = true) {
   draft.maybe("epsilon", {1e-5F, 1e-2F, 1e-12F});
   draft.fills({{random, positive, scaled}, {offset, offset, offset}, {scaled, scaled, peak}});
   const bool coarse = has_coarse_stage(draft.spec);
   if (coarse) draft.spec.fills = {random, scaled};
+  if (!has_statistics) return;
   // A row of one or two gives the same result whatever it holds.
-  return std::ranges::all_of(draft.spec.operands[0].shapes, [&](const Shape& shape) {
-    return row_length(draft.spec, shape) >= (coarse ? 8 : 3);
-  });
+  for (const Shape& shape : draft.spec.operands[0].shapes) {
+    if (row_length(draft.spec, shape) < (coarse ? 8 : 3)) draft.drop();
+  }
 }
 
 void maybe_stash_type(Draft& draft) {
@@ -48,7 +49,7 @@ void maybe_stash_type(Draft& draft) {
 
 // Batch, channels and space, of which the channels stay the same from run to run.
 Shape draw_image(Draft& draft, std::int64_t rank, bool may_be_empty, std::int64_t channels = 0) {
-  Shape shape = draft.shape(rank, channels == 0 ? 500 : 100);
+  Shape shape = draft.any_shape(rank, channels == 0 ? 500 : 100);
   if (channels > 0) shape[1] = channels;
   const bool empty = may_be_empty && draft.rarely(40);
   if (empty) shape[0] = 0;
@@ -58,15 +59,15 @@ Shape draw_image(Draft& draft, std::int64_t rank, bool may_be_empty, std::int64_
   return shape;
 }
 
-bool draw_batch(Draft& draft) {
+void draw_batch(Draft& draft) {
   const std::int64_t rank =
-      draft.rarely(25) && draft.spec.opset >= 9 ? 1 : draft.random.pick({2, 3, 4, 4, 4, 5});
+      draft.rarely(25) && draft.opset() >= 9 ? 1 : draft.random.pick({2, 3, 4, 4, 4, 5});
   const bool training = draft.random.one_in(3);
   const Shape shape = draw_image(draft, rank, !training);
   Shape statistics{rank == 1 ? 1 : shape[1]};
   if (!training && draft.spec.operands[0].shapes.size() == 1) {
     draft.maybe<std::int64_t>("spatial", {0, 1});
-    if (draft.node().integer_or("spatial", 1) == 0)
+    if (node_of(draft.spec).integer_or("spatial", 1) == 0)
       statistics.assign(shape.begin() + 1, shape.end());
   }
   for (const std::size_t first : {1, 3}) {
@@ -79,33 +80,33 @@ bool draw_batch(Draft& draft) {
   }
   if (training) draft.spec.outputs = draft.knows("training_mode") ? 3 : 5;
   draft.maybe("momentum", {0.5F, 0.99F});
-  return finish(draft) || !training;
+  finish(draft, training);
 }
 
-bool draw_instance(Draft& draft) {
+void draw_instance(Draft& draft) {
   const Shape shape = draw_image(draft, draft.random.pick({3, 4, 4, 5}), true);
   for (const std::size_t input : {1, 2}) draft.parameter(input, draft.type, {shape[1]});
-  return finish(draft);
+  finish(draft);
 }
 
-bool draw_group(Draft& draft) {
+void draw_group(Draft& draft) {
   const std::int64_t groups = draft.random.pick({1, 2, 3, 4, 8});
   const std::int64_t channels = groups * draft.random.pick({1, 2, 3, 5});
   draw_image(draft, draft.random.pick({2, 3, 4, 4, 5}), true, channels);
   for (const std::size_t input : {1, 2}) draft.parameter(input, draft.type, {channels});
   draft.spec.attributes["num_groups"] = groups;
   maybe_stash_type(draft);
-  return finish(draft);
+  finish(draft);
 }
 
 // LayerNormalization and RMSNormalization.
-bool draw_layer(Draft& draft) {
+void draw_layer(Draft& draft) {
   const bool layer = draft.spec.op == "LayerNormalization";
   const std::int64_t rank = draft.random.pick({1, 2, 2, 3, 3, 3, 4, 5});
-  Shape shape = draft.shape(rank);
+  Shape shape = draft.any_shape(rank);
   const std::int64_t axis = draft.random.one_in(2) ? rank - 1 : draft.random.between(0, rank - 1);
   if (axis < rank - 1 || draft.random.one_in(2)) {
-    draft.spec.attributes["axis"] = draft.written_axis(axis, rank);
+    draft.spec.attributes["axis"] = draft.spelled(axis, rank);
   }
   if (axis > 0 && draft.rarely(30)) shape[0] = 0;
   const auto shapes = draft.varied(shape, every_axis(axis));
@@ -125,42 +126,38 @@ bool draw_layer(Draft& draft) {
     if (draft.spec.outputs == 3 && draft.rarely(4)) draft.spec.omitted_outputs = 2;
   }
   maybe_stash_type(draft);
-  return finish(draft);
+  finish(draft);
 }
 
-bool draw_mean_variance(Draft& draft) {
+void draw_mean_variance(Draft& draft) {
   const bool by_default = draft.random.one_in(4);
   const std::int64_t rank = by_default ? 4 : draft.random.between(1, 5);
-  draft.input(0, draft.type, draft.varied(draft.shape(rank), every_axis(rank)));
+  draft.input(0, draft.type, draft.varied(draft.any_shape(rank), every_axis(rank)));
   if (!by_default) {
-    Integers axes = draft.some_axes(rank);
-    for (std::int64_t& axis : axes) axis = draft.written_axis(axis, rank);
-    draft.spec.attributes["axes"] = axes;
+    draft.spec.attributes["axes"] = draft.spelled(draft.some_axes(rank), rank);
   }
-  return finish(draft);
+  finish(draft);
 }
 
-bool draw_lp(Draft& draft) {
+void draw_lp(Draft& draft) {
   const std::int64_t rank = draft.random.pick({1, 2, 2, 3, 4});
-  Shape shape = draft.shape(rank);
+  Shape shape = draft.any_shape(rank);
   if (draft.rarely(30)) shape[draft.random.between(0, rank - 1)] = 0;
   draft.input(0, draft.type, draft.varied(shape, every_axis(rank)));
   if (!draft.rarely(4)) {
-    draft.spec.attributes["axis"] = draft.written_axis(draft.random.between(0, rank - 1), rank);
+    draft.spec.attributes["axis"] = draft.spelled(draft.random.between(0, rank - 1), rank);
   }
   draft.maybe<std::int64_t>("p", {1, 1, 2});
   draft.fills({{random, negative}, {scaled, scaled}, {ties, zeros}});
-  return true;
 }
 
-bool draw_lrn(Draft& draft) {
+void draw_lrn(Draft& draft) {
   draw_image(draft, draft.random.pick({3, 4, 4, 4, 4, 4, 5}), true);
   draft.spec.attributes["size"] = draft.random.pick({1, 2, 3, 3, 4, 5, 5, 7, 9});
   draft.maybe("alpha", {0.5F, 2.0F, 0.01F});
   draft.maybe("beta", {0.5F, 0.75F, 1.0F, 1.3F});
   draft.maybe("bias", {2.0F, 0.25F});
   draft.fills({{random, ints, positive}, {scaled, scaled}});
-  return true;
 }
 
 // Rows whose length passes what f16 can count, and the widths of real networks.
@@ -170,9 +167,9 @@ void long_rows(Cases& cases) {
   Random numbers = cases.section("long");
   for_common_reals(cases, [&](ElementType type, int /*opset*/) {
     for (const Shape& shape : {Shape{1, 1, 1, long_axis}, {2, 3, 1, 768}, {1, 2, 1, 4099}}) {
-      Draft draft(cases, numbers, type, 0);
+      Draft draft = Draft::sharp_one(cases, numbers, type);
       draft.input(0, type, {shape});
-      const std::size_t inputs = schema_of(op, draft.spec.opset).inputs.size();
+      const std::size_t inputs = schema_of(op, draft.opset()).inputs.size();
       for (std::size_t i = 1; i < inputs; ++i) draft.parameter(i, type, {shape[trailing ? 3 : 1]});
       if (draft.knows("num_groups")) draft.spec.attributes["num_groups"] = 1;
       if (draft.knows("axes")) draft.spec.attributes["axes"] = Integers{0, 2, 3};
@@ -188,9 +185,9 @@ void long_rows(Cases& cases) {
   });
 }
 
-template <bool (*draw)(Draft&), int count>
+template <void (*draw)(Draft&), int count>
 void generate(Cases& cases) {
-  sweep_drafts(cases, count, draw);
+  Sweep{draw, count}.add_whole_to(cases);
   long_rows(cases);
 }
 
@@ -200,8 +197,7 @@ double large_mean(const CaseSpec& spec, const Draw& draw) {
   const Operand& x = spec.operands[0];
   const bool wide =
       std::ranges::all_of(spec.operands, [](auto& o) { return o.type == f64; }) &&
-      Node{.attributes = spec.attributes, .schema = &schema_of(spec.op, spec.opset)}.integer_or(
-          "stash_type", static_cast<int>(f64)) == static_cast<int>(f64);
+      node_of(spec).integer_or("stash_type", static_cast<int>(f64)) == static_cast<int>(f64);
   const auto length = static_cast<double>(row_length(spec, x.shape(draw.data_set)));
   const double mean = std::min((wide ? 0x1p42 : 0x1p18) / (length + 16),
                                power_of_two(info(x.type).format.fraction_bits - 3));

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "conformance/generators/draft.h"
+#include "conformance/generators/logits.h"
+#include "conformance/generators/sweep.h"
 #include "models/text.h"
 
 namespace plumb {
@@ -30,8 +31,7 @@ void choose_fills(Draft& draft) {
 }
 
 void give_axes(Draft& draft, const Integers& axes, std::int64_t rank, bool may_vary) {
-  Integers written = axes;
-  for (std::int64_t& axis : written) axis = draft.written_axis(axis, rank);
+  const Integers written = draft.spelled(axes, rank);
   if (draft.knows("axes")) {
     if (!axes.empty()) draft.spec.attributes["axes"] = written;
     return;
@@ -48,24 +48,23 @@ void give_axes(Draft& draft, const Integers& axes, std::int64_t rank, bool may_v
   operand.values[1] = others;
 }
 
-bool draw_reduction(Draft& draft) {
+void draw_reduction(Draft& draft) {
   const std::string& op = draft.spec.op;
   const std::int64_t rank = draft.rarely(30) ? 0 : draft.random.pick({1, 2, 2, 3, 3, 3, 4, 4, 5});
-  Shape shape = draft.shape(rank);
+  Shape shape = draft.any_shape(rank);
   const Integers axes = draft.rarely(6) ? Integers() : draft.some_axes(rank);
   const bool empty = rank > 0 && draft.rarely(15);
   if (empty) shape[draft.random.between(0, rank - 1)] = 0;
   // The mean of nothing is undefined, and so is minus infinity as an integer.
   const bool needs_data = op == "ReduceMean" || (op.contains("Log") && !is_real(draft.type));
   if (needs_data && elements_along(shape, axes.empty() ? every_axis(rank) : axes) == 0)
-    return false;
+    return draft.drop();
   draft.maybe<std::int64_t>("keepdims", {0, 0, 1});
   if (axes.empty() || draft.rarely(4)) draft.maybe_flag("noop_with_empty_axes");
   choose_fills(draft);
   const auto shapes = draft.varied(shape, empty ? Integers() : every_axis(rank));
   draft.input(0, draft.type, shapes);
   give_axes(draft, axes, rank, !empty && shapes.size() == 1);
-  return true;
 }
 
 // Long rows for narrow accumulators, 16-bit counts and partial results, along and across memory.
@@ -75,7 +74,7 @@ void long_rows(Cases& cases, const std::function<void(Draft&, std::int64_t axis)
     for (const auto& [shape, axis] :
          {std::pair{Shape{long_axis}, 0}, {{3, 1025}, 1}, {{4099, 3}, 0}, {{long_axis, 2}, 1}}) {
       if (shape == Shape{long_axis, 2} && type != f32) continue;
-      Draft draft(cases, numbers, type, 0);
+      Draft draft = Draft::sharp_one(cases, numbers, type);
       draft.input(0, type, {shape});
       draft.spec.fills = {positive, cases.op == "ReduceLogSumExp" ? wide : peak};
       give_axis(draft, axis);
@@ -85,7 +84,7 @@ void long_rows(Cases& cases, const std::function<void(Draft&, std::int64_t axis)
 }
 
 void reduction(Cases& cases) {
-  sweep_drafts(cases, 850, draw_reduction);
+  Sweep{draw_reduction, 850}.add_whole_to(cases);
   // For the smoke level: no axes at all, a small run after a large one, and rows of nothing.
   const auto add_sharp = [&](std::string_view rest) {
     cases.add_sharp(
@@ -99,56 +98,58 @@ void reduction(Cases& cases) {
   });
 }
 
+void draw_arg_extreme(Draft& draft) {
+  const std::int64_t rank = draft.random.between(1, 5);
+  Shape shape = draft.any_shape(rank);
+  const std::int64_t axis = draft.random.between(0, rank - 1);
+  if (axis > 0 || draft.random.one_in(2)) {
+    draft.spec.attributes["axis"] = draft.spelled(axis, rank);
+  }
+  const bool empty = rank > 1 && draft.rarely(20);
+  if (empty) shape[(axis + 1) % rank] = 0;
+  draft.maybe<std::int64_t>("keepdims", {0, 0, 1});
+  draft.maybe_flag("select_last_index");
+  draft.input(0, draft.type, draft.varied(shape, empty ? Integers() : every_axis(rank)));
+  draft.fills({{random, ties, negative}, {positive, peak, offset}, {extremes, zeros}});
+}
+
 void arg_extreme(Cases& cases) {
-  sweep_drafts(cases, 600, [](Draft& draft) {
-    const std::int64_t rank = draft.random.between(1, 5);
-    Shape shape = draft.shape(rank);
-    const std::int64_t axis = draft.random.between(0, rank - 1);
-    if (axis > 0 || draft.random.one_in(2)) {
-      draft.spec.attributes["axis"] = draft.written_axis(axis, rank);
-    }
-    const bool empty = rank > 1 && draft.rarely(20);
-    if (empty) shape[(axis + 1) % rank] = 0;
-    draft.maybe<std::int64_t>("keepdims", {0, 0, 1});
-    draft.maybe_flag("select_last_index");
-    draft.input(0, draft.type, draft.varied(shape, empty ? Integers() : every_axis(rank)));
-    draft.fills({{random, ties, negative}, {positive, peak, offset}, {extremes, zeros}});
-    return true;
-  });
+  Sweep{draw_arg_extreme, 600}.add_whole_to(cases);
   long_rows(cases, [](Draft& draft, std::int64_t axis) { draft.spec.attributes["axis"] = axis; });
 }
 
+void draw_cumulative(Draft& draft) {
+  const std::int64_t rank = draft.random.between(1, 4);
+  Shape shape = draft.any_shape(rank, 250);
+  if (draft.rarely(20)) shape[draft.random.between(0, rank - 1)] = 0;
+  draft.maybe_flag("exclusive");
+  draft.maybe_flag("reverse");
+  choose_fills(draft);
+  draft.input(0, draft.type, draft.varied(shape, every_axis(rank)));
+  Operand& axis = draft.parameter(1, draft.random.pick({i32, i64}), {});
+  const std::size_t runs = std::max(draft.spec.fills.size(), draft.spec.operands[0].shapes.size());
+  axis.values.resize(axis.constant ? 1 : runs);
+  for (Integers& value : axis.values) value = {draft.random.between(-rank, rank - 1)};
+}
+
 void cumulative(Cases& cases) {
-  sweep_drafts(cases, 450, [](Draft& draft) {
-    const std::int64_t rank = draft.random.between(1, 4);
-    Shape shape = draft.shape(rank, 250);
-    if (draft.rarely(20)) shape[draft.random.between(0, rank - 1)] = 0;
-    draft.maybe_flag("exclusive");
-    draft.maybe_flag("reverse");
-    choose_fills(draft);
-    draft.input(0, draft.type, draft.varied(shape, every_axis(rank)));
-    Operand& axis = draft.parameter(1, draft.random.pick({i32, i64}), {});
-    const std::size_t runs =
-        std::max(draft.spec.fills.size(), draft.spec.operands[0].shapes.size());
-    axis.values.resize(axis.constant ? 1 : runs);
-    for (Integers& value : axis.values) value = {draft.random.between(-rank, rank - 1)};
-    return true;
-  });
+  Sweep{draw_cumulative, 450}.add_whole_to(cases);
   long_rows(cases,
             [](Draft& draft, std::int64_t axis) { draft.parameter(1, i64, {}).values = {{axis}}; });
 }
 
+void draw_global_pool(Draft& draft) {
+  const std::int64_t rank = draft.random.pick({3, 4, 4, 4, 5});
+  Shape shape = draft.any_shape(rank);
+  const bool empty = draft.rarely(30);
+  if (empty) shape[0] = 0;
+  draft.maybe<std::int64_t>("p", {1, 2, 3, 4});
+  choose_fills(draft);
+  draft.input(0, draft.type, draft.varied(shape, empty ? Integers() : every_axis(rank)));
+}
+
 void global_pool(Cases& cases) {
-  sweep_drafts(cases, 200, [](Draft& draft) {
-    const std::int64_t rank = draft.random.pick({3, 4, 4, 4, 5});
-    Shape shape = draft.shape(rank);
-    const bool empty = draft.rarely(30);
-    if (empty) shape[0] = 0;
-    draft.maybe<std::int64_t>("p", {1, 2, 3, 4});
-    choose_fills(draft);
-    draft.input(0, draft.type, draft.varied(shape, empty ? Integers() : every_axis(rank)));
-    return true;
-  });
+  Sweep{draw_global_pool, 200}.add_whole_to(cases);
   for_common_reals(cases, [&](ElementType type, int opset) {
     for (const Shape& shape : {Shape{1, 1, 257, 256}, {2, 130, 7, 7}, {1, 3, 4099}}) {
       cases.add({.opset = opset, .operands = {{"X", type, {shape}}}, .fills = {positive, peak}});

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "conformance/generators/draft.h"
+#include "conformance/generators/sweep.h"
 
 namespace plumb {
 namespace {
@@ -15,21 +15,21 @@ void draw_mode(Draft& draft) {
   const bool real = is_real(draft.type);
   if (!real && !is_integer(draft.type)) {
     draft.maybe<Word>("mode", {"nearest"});
-  } else if (real && draft.spec.opset >= 11) {
+  } else if (real && draft.opset() >= 11) {
     draft.maybe<Word>("mode", {"nearest", "linear", "linear", "linear", "cubic", "cubic"});
   } else {
     draft.maybe<Word>("mode", {"nearest", "linear", "linear"});
   }
-  const Word mode = draft.node().word("mode");
+  const Word mode = node_of(draft.spec).word("mode");
   draft.maybe<Word>(transform, {"half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric",
                                 "tf_crop_and_resize"});
-  if (draft.spec.opset >= 19 && draft.random.one_in(5)) {
+  if (draft.opset() >= 19 && draft.random.one_in(5)) {
     draft.spec.attributes[transform] = "half_pixel_symmetric";
   }
   if (mode == "nearest") {
     draft.maybe<Word>("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
     // With other roundings this mode would also shift the axes that keep their length.
-    if (draft.spec.opset == 11 && draft.node().word("nearest_mode").ends_with("floor") &&
+    if (draft.opset() == 11 && node_of(draft.spec).word("nearest_mode").ends_with("floor") &&
         draft.random.one_in(3)) {
       draft.spec.attributes[transform] = "tf_half_pixel_for_nn";
     }
@@ -37,7 +37,7 @@ void draw_mode(Draft& draft) {
   }
   if (real) draft.maybe_flag("antialias");
   if (mode == "cubic") draft.maybe("cubic_coeff_a", {-0.5F, -0.75F, -1.0F});
-  if (mode == "cubic" || draft.node().integer_or("antialias", 0) != 0) {
+  if (mode == "cubic" || node_of(draft.spec).integer_or("antialias", 0) != 0) {
     draft.maybe_flag("exclude_outside");
   }
 }
@@ -99,7 +99,7 @@ struct Request {
 
 void give_request(Draft& draft, Request request, bool by_sizes, bool crops) {
   const std::int64_t count = std::ssize(request.sizes);
-  const int opset = draft.spec.opset;
+  const int opset = draft.opset();
   if (crops) {
     request.starts.append_range(request.ends);
     const ElementType type = draft.rarely(8) ? draft.random.pick({f16, f64}) : f32;
@@ -127,22 +127,22 @@ void give_request(Draft& draft, Request request, bool by_sizes, bool crops) {
   }
 }
 
-bool draw_resize(Draft& draft) {
+void draw_resize(Draft& draft) {
   Random& random = draft.random;
   draw_mode(draft);
-  const Word mode = draft.node().word_or(transform, "asymmetric");
+  const Word mode = node_of(draft.spec).word_or(transform, "asymmetric");
   const bool crops = mode == "tf_crop_and_resize";
-  if (crops && draft.type == string) return false;
+  if (crops && draft.type == string) return draft.drop();
   // With scales, the text and the implementations disagree on the size of a crop.
-  const bool by_sizes = crops || (draft.spec.opset >= 11 && random.one_in(2));
+  const bool by_sizes = crops || (draft.opset() >= 11 && random.one_in(2));
   const std::int64_t rank = draft.rarely(3) ? random.pick({1, 2, 2, 3, 5, 5}) : 4;
-  Shape shape = draft.shape(rank, 120);
+  Shape shape = draft.any_shape(rank, 120);
   Integers resized = draw_resized_axes(draft, rank);
   Integers listed = every_axis(rank);
   if (draft.knows("axes") && random.one_in(2)) {
     random.shuffle(resized);
     Integers written = listed = resized;
-    for (std::int64_t& axis : written) axis = draft.written_axis(axis, rank);
+    for (std::int64_t& axis : written) axis = draft.spelled(axis, rank);
     draft.spec.attributes["axes"] = written;
     if (by_sizes)
       draft.maybe<Word>("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
@@ -151,16 +151,16 @@ bool draw_resize(Draft& draft) {
   for (const std::int64_t axis : listed) {
     request.add(draft, shape[axis], std::ranges::contains(resized, axis), by_sizes);
   }
-  const Word policy = draft.node().word_or("keep_aspect_ratio_policy", "stretch");
+  const Word policy = node_of(draft.spec).word_or("keep_aspect_ratio_policy", "stretch");
   const Integers sizes = with_policy(policy, request.lengths, request.sizes);
   Shape output = shape;
   for (std::size_t i = 0; i < listed.size(); ++i) {
     // align_corners divides by zero for a single output.
     const bool aligned = mode == "align_corners" && std::ranges::contains(resized, listed[i]);
-    if (sizes[i] < (aligned ? 2 : 1)) return false;
+    if (sizes[i] < (aligned ? 2 : 1)) return draft.drop();
     output[listed[i]] = sizes[i];
   }
-  if (element_count(output) > 1000) return false;
+  if (element_count(output) > 1000) return draft.drop();
 
   const bool whole =
       std::ranges::all_of(request.scales, [](double s) { return s == std::floor(s); });
@@ -169,7 +169,6 @@ bool draw_resize(Draft& draft) {
   draft.input(0, draft.type, draft.varied(shape, any_length ? resized : Integers()));
   give_request(draft, std::move(request), by_sizes, crops);
   draft.spec.fills = {Fill::ints, Fill::random};
-  return true;
 }
 
 CaseSpec along_width(ElementType type, std::int64_t length, std::int64_t size,
@@ -207,7 +206,7 @@ void every_small_length(Cases& cases) {
 }
 
 void resize(Cases& cases) {
-  sweep_drafts(cases, 2500, draw_resize);
+  Sweep{draw_resize, 2500}.add_whole_to(cases);
   // For the smoke level: exact ties, a single output, and cubic shrinking.
   for (const char* rounding : {"round_prefer_floor", "round_prefer_ceil"}) {
     cases.add_sharp(along_width(f32, 8, 4, {{"nearest_mode", rounding}}));
@@ -223,7 +222,7 @@ void resize(Cases& cases) {
   cases.add(along_width(f32, 3, long_axis, {}));
 }
 
-void upsample(Cases& cases) { sweep_drafts(cases, 250, draw_resize); }
+void upsample(Cases& cases) { Sweep{draw_resize, 250}.add_whole_to(cases); }
 
 // A ramp tells which element was taken. Integers that are interpolated stay within f32's reach.
 Tensor fill_image(const CaseSpec& spec, std::string_view /*operand*/, Draw draw) {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "conformance/generators/draft.h"
+#include "conformance/generators/sweep.h"
 
 namespace plumb {
 namespace {
@@ -8,9 +8,9 @@ namespace {
 using enum ElementType;
 using Word = std::string;
 
-bool draw_grid_sample(Draft& draft) {
+void draw_grid_sample(Draft& draft) {
   Random& random = draft.random;
-  const bool old = draft.spec.opset < 20;
+  const bool old = draft.opset() < 20;
   const std::int64_t rank = !old && draft.rarely(3) ? random.pick({1, 3, 3}) : 2;
   const Word prefix = old ? "bi" : "";
   if (is_real(draft.type)) {
@@ -22,19 +22,19 @@ bool draw_grid_sample(Draft& draft) {
     draft.spec.attributes["mode"] = "nearest";
   }
   draft.maybe<Word>("padding_mode", {"zeros", "border", "border", "reflection", "reflection"});
-  if (draft.type == string && draft.node().word("padding_mode") == "zeros") return false;
+  if (draft.type == string && node_of(draft.spec).word("padding_mode") == "zeros")
+    return draft.drop();
   draft.maybe_flag("align_corners");
-  Shape image = draft.shape(rank + 2, 200);
+  Shape image = draft.any_shape(rank + 2, 200);
   image[0] = draft.rarely(50) ? 0 : random.between(1, 2);
-  Shape grid = draft.shape(rank, 24);
+  Shape grid = draft.any_shape(rank, 24);
   grid.insert(grid.begin(), image[0]);
   grid.push_back(rank);
-  if (element_count(grid) * image[1] > (rank == 3 ? 300 : 600)) return false;
+  if (element_count(grid) * image[1] > (rank == 3 ? 300 : 600)) return draft.drop();
   draft.input(0, draft.type, draft.varied(image, {2, rank + 1}));
   draft.parameter(1, draft.type_for(1), grid);
   draft.fills(
       {{Fill::random, Fill::halves}, {Fill::halves, Fill::wide}, {Fill::random, Fill::extremes}});
-  return true;
 }
 
 Tensor fill_grid_sample(const CaseSpec& spec, std::string_view operand, Draw draw) {
@@ -60,11 +60,12 @@ Tensor fill_grid_sample(const CaseSpec& spec, std::string_view operand, Draw dra
   });
 }
 
-bool draw_affine_grid(Draft& draft) {
+void draw_affine_grid(Draft& draft) {
   const std::int64_t rank = draft.random.between(2, 3);
   draft.maybe_flag("align_corners");
-  Shape size = draft.shape(rank, 100);
-  if (draft.node().integer("align_corners") != 0 && std::ranges::contains(size, 1)) return false;
+  Shape size = draft.any_shape(rank, 100);
+  if (node_of(draft.spec).integer("align_corners") != 0 && std::ranges::contains(size, 1))
+    return draft.drop();
   size.insert(size.begin(), {draft.random.between(1, 3), draft.random.between(1, 4)});
   draft.input(0, draft.type, {{size[0], rank, rank + 1}});
   Operand& sizes = draft.parameter(1, i64, {rank + 2});
@@ -72,11 +73,10 @@ bool draw_affine_grid(Draft& draft) {
   ++size.back();
   if (!sizes.constant) sizes.values.push_back(size);
   draft.spec.fills = {Fill::random, Fill::ints};
-  return true;
 }
 
 // RoiAlign and MaxRoiPool.
-bool draw_regions(Draft& draft) {
+void draw_regions(Draft& draft) {
   Random& random = draft.random;
   const bool aligns = draft.spec.op == "RoiAlign";
   const Shape image{random.between(1, 3),
@@ -98,7 +98,6 @@ bool draw_regions(Draft& draft) {
   }
   draft.fills(
       {{Fill::random, Fill::halves}, {Fill::negative, Fill::wide}, {Fill::wide, Fill::random}});
-  return true;
 }
 
 // Regions lie in the image; on a grid of half pixels for Fill::halves, and over its edges for
@@ -139,9 +138,9 @@ Tensor fill_regions(const CaseSpec& spec, std::string_view operand, Draw draw) {
   });
 }
 
-template <bool (*draw)(Draft&), int count>
+template <void (*draw)(Draft&), int count>
 void generate(Cases& cases) {
-  sweep_drafts(cases, count, draw);
+  Sweep{draw, count}.add_whole_to(cases);
 }
 
 }  // namespace

@@ -1,19 +1,19 @@
 #include <algorithm>
 
-#include "conformance/generators/draft.h"
+#include "conformance/generators/sweep.h"
 
 namespace plumb {
 namespace {
 
 using enum ElementType;
 
-bool draw_top_k(Draft& draft) {
+void draw_top_k(Draft& draft) {
   Random& random = draft.random;
   const std::int64_t rank = random.between(1, 4);
-  Shape shape = draft.shape(rank);
+  Shape shape = draft.any_shape(rank);
   const std::int64_t axis = random.one_in(3) ? rank - 1 : random.between(0, rank - 1);
   if (axis < rank - 1 || random.one_in(2)) {
-    draft.spec.attributes["axis"] = draft.written_axis(axis, rank);
+    draft.spec.attributes["axis"] = draft.spelled(axis, rank);
   }
   if (rank > 1 && draft.rarely(30)) shape[(axis + 1) % rank] = 0;
   draft.maybe<std::int64_t>("largest", {0, 1});
@@ -23,18 +23,17 @@ bool draw_top_k(Draft& draft) {
   const auto count = random.pick<std::int64_t>({1, random.between(1, shape[axis]), shape[axis]});
   if (draft.knows("k")) {
     draft.spec.attributes["k"] = count;
-    return true;
+    return;
   }
   Operand& k = draft.parameter(1, i64, {1});
   k.values = {{count}};
   if (!k.constant && draft.spec.operands[0].shapes.size() == 1) {
     k.values = {{count}, {random.between(1, shape[axis])}, {count}};
   }
-  return true;
 }
 
 void top_k(Cases& cases) {
-  sweep_drafts(cases, 500, draw_top_k);
+  Sweep{draw_top_k, 500}.add_whole_to(cases);
   cases.section("sizes");
   for (const auto& [type, shape, count] :
        {std::tuple{f32, Shape{3, 1000}, 5}, {f32, {long_axis}, 300}, {f16, {2, 4099}, 4099}}) {
@@ -44,40 +43,43 @@ void top_k(Cases& cases) {
   }
 }
 
+std::vector<Fill> sparse_fills() { return {Fill::ties, Fill::zeros, Fill::wide, Fill::extremes}; }
+
+void draw_non_zero(Draft& draft) {
+  const std::int64_t rank = draft.random.between(1, 5);
+  Shape shape = draft.any_shape(rank);
+  if (draft.rarely(12)) shape[draft.random.between(0, rank - 1)] = 0;
+  draft.input(0, draft.type, draft.varied(shape, every_axis(rank)));
+  draft.spec.fills = sparse_fills();
+}
+
 void non_zero(Cases& cases) {
-  const std::vector fills{Fill::ties, Fill::zeros, Fill::wide, Fill::extremes};
-  sweep_drafts(cases, 250, [&](Draft& draft) {
-    const std::int64_t rank = draft.random.between(1, 5);
-    Shape shape = draft.shape(rank);
-    if (draft.rarely(12)) shape[draft.random.between(0, rank - 1)] = 0;
-    draft.input(0, draft.type, draft.varied(shape, every_axis(rank)));
-    draft.spec.fills = fills;
-    return true;
-  });
+  Sweep{draw_non_zero, 250}.add_whole_to(cases);
   cases.section("sizes");
   for (const ElementType type : {f32, boolean}) {
     for (const Shape& shape : {Shape{3, 129}, {long_axis}}) {
-      cases.add({.opset = 13, .operands = {{"X", type, {shape}}}, .fills = fills});
+      cases.add({.opset = 13, .operands = {{"X", type, {shape}}}, .fills = sparse_fills()});
     }
   }
 }
 
+void draw_unique(Draft& draft) {
+  Random& random = draft.random;
+  const std::int64_t rank = random.between(1, 4);
+  Shape shape = draft.any_shape(rank, 150);
+  const std::int64_t axis = random.between(0, rank - 1);
+  if (random.one_in(2)) draft.spec.attributes["axis"] = draft.spelled(axis, rank);
+  if (draft.rarely(25)) shape[axis] = 0;
+  draft.maybe<std::int64_t>("sorted", {0, 0, 1});
+  draft.input(0, draft.type, draft.varied(shape, {axis}));
+  draft.spec.outputs = draft.rarely(3) ? static_cast<int>(random.between(1, 3)) : 4;
+  if (draft.spec.outputs == 4 && draft.rarely(4))
+    draft.spec.omitted_outputs = random.pick({2, 4, 6});
+  draft.fills({{Fill::ties, Fill::random, Fill::ints}, {Fill::extremes, Fill::offset}});
+}
+
 void unique(Cases& cases) {
-  sweep_drafts(cases, 600, [](Draft& draft) {
-    Random& random = draft.random;
-    const std::int64_t rank = random.between(1, 4);
-    Shape shape = draft.shape(rank, 150);
-    const std::int64_t axis = random.between(0, rank - 1);
-    if (random.one_in(2)) draft.spec.attributes["axis"] = draft.written_axis(axis, rank);
-    if (draft.rarely(25)) shape[axis] = 0;
-    draft.maybe<std::int64_t>("sorted", {0, 0, 1});
-    draft.input(0, draft.type, draft.varied(shape, {axis}));
-    draft.spec.outputs = draft.rarely(3) ? static_cast<int>(random.between(1, 3)) : 4;
-    if (draft.spec.outputs == 4 && draft.rarely(4))
-      draft.spec.omitted_outputs = random.pick({2, 4, 6});
-    draft.fills({{Fill::ties, Fill::random, Fill::ints}, {Fill::extremes, Fill::offset}});
-    return true;
-  });
+  Sweep{draw_unique, 600}.add_whole_to(cases);
   cases.section("sizes");
   cases.add({.opset = 11,
              .operands = {{"X", i64, {{long_axis}}}},
@@ -89,7 +91,7 @@ void unique(Cases& cases) {
 Tensor fill_repeats(const CaseSpec& spec, std::string_view /*operand*/, Draw draw) {
   const Tensor drawn = draw.tensor();
   const std::int64_t rank = std::ssize(draw.shape);
-  const std::int64_t written = Node{.attributes = spec.attributes}.integer_or("axis", rank);
+  const std::int64_t written = integer_of(spec, "axis", rank);
   if (drawn.size() == 0 || written < -rank || written >= rank) return drawn;
   const std::int64_t axis = (written + rank) % rank;
   const std::int64_t run = element_count(std::span(draw.shape).subspan(axis + 1));
@@ -106,9 +108,9 @@ Tensor fill_repeats(const CaseSpec& spec, std::string_view /*operand*/, Draw dra
   return drawn;
 }
 
-bool draw_suppression(Draft& draft) {
+void draw_suppression(Draft& draft) {
   Random& random = draft.random;
-  const std::int64_t count = draft.rarely(40) ? 0 : draft.rarely(40) ? 300 : draft.shape(1)[0];
+  const std::int64_t count = draft.rarely(40) ? 0 : draft.rarely(40) ? 300 : draft.any_shape(1)[0];
   const std::int64_t classes = random.between(1, 3);
   auto shapes = draft.varied({random.between(1, 3), count, 4}, {0, 1});
   draft.input(0, f32, shapes);
@@ -125,10 +127,9 @@ bool draw_suppression(Draft& draft) {
   if (random.one_in(2))
     draft.parameter(4, f32, one).reals = {{random.pick({-0.1, 0.0, 0.4, 0.6, 2.0})}};
   draft.fills({{Fill::random, Fill::ints}, {Fill::ties, Fill::negative}});
-  return true;
 }
 
-void suppression(Cases& cases) { sweep_drafts(cases, 500, draw_suppression); }
+void suppression(Cases& cases) { Sweep{draw_suppression, 500}.add_whole_to(cases); }
 
 // Scores differ from each other. With Fill::ties they repeat, and boxes are equal or apart, so that
 // every order keeps as many. Whole coordinates give overlaps that equal a threshold exactly.
@@ -145,7 +146,7 @@ Tensor fill_boxes(const CaseSpec& spec, std::string_view operand, Draw draw) {
     });
   }
   if (operand != "boxes") return draw.tensor();
-  const bool centred = Node{.attributes = spec.attributes}.integer_or("center_point_box", 0) != 0;
+  const bool centred = integer_of(spec, "center_point_box", 0) != 0;
   std::array<double, 4> box{};
   std::size_t count = 0;
   return draw.reals([&] {

@@ -1,49 +1,50 @@
 #include <algorithm>
 
-#include "conformance/generators/sketch.h"
+#include "conformance/generators/sweep.h"
 
 namespace plumb {
 namespace {
 
 using enum ElementType;
 
-Operand number(const Sketch& s, std::string name, ElementType type, std::int64_t value) {
-  return {std::move(name), type, {{}}, s.constant, {{value}}};
+Operand number(const Draft& draft, std::string name, ElementType type, std::int64_t value) {
+  return {std::move(name), type, {{}}, draft.constant, {{value}}};
 }
 
 // Powers of two, smooth lengths and primes each take another algorithm.
-std::int64_t long_length(Sketch& s) { return s.sizes.pick({128, 256, 97, 127, 100, 243, 400}); }
+std::int64_t long_length(Draft& draft) {
+  return draft.sizes.pick({128, 256, 97, 127, 100, 243, 400});
+}
 
-CaseSpec dft(Sketch& s) {
-  const std::int64_t rank = s.rank(s.opset < 20 ? 2 : 1, 3) + 1;
-  const std::int64_t axis = s.form.between(0, rank - 2);
-  const bool inverse = s.in_turn({false, true});
-  const bool onesided = s.in_turn({false, false, true});
-  Shape shape = s.shape(rank - 1, axis);
-  if (s.extents == Extents::tiles) {
+void dft(Draft& draft) {
+  const std::int64_t rank = draft.rank(draft.opset() < 20 ? 2 : 1, 3) + 1;
+  const std::int64_t axis = draft.random.between(0, rank - 2);
+  const bool inverse = draft.in_turn({false, true});
+  const bool onesided = draft.in_turn({false, false, true});
+  Shape shape = draft.shape(rank - 1, axis);
+  if (draft.extents == Extents::tiles) {
     shape.assign(rank - 1, 2);
-    shape[axis] = long_length(s);
+    shape[axis] = long_length(draft);
   }
   // The bound of a direct sum of 65537 terms would be too wide to mean much.
-  if (s.extents == Extents::long_one) shape[axis] = s.in_turn({4096, 1031});
+  if (draft.extents == Extents::long_one) shape[axis] = draft.in_turn({4096, 1031});
   shape[axis] = std::max<std::int64_t>(shape[axis], inverse && onesided ? 2 : 1);
-  shape.push_back(onesided ? (inverse ? 2 : 1) : s.form.pick({1, 2, 2}));
-  CaseSpec spec = s.with_data("input", shape);
-  if (s.form.one_in(2)) {
+  shape.push_back(onesided ? (inverse ? 2 : 1) : draft.random.pick({1, 2, 2}));
+  draft.add_data("input", shape);
+  if (draft.random.one_in(2)) {
     const std::int64_t natural = inverse && onesided ? 2 * shape[axis] - 2 : shape[axis];
-    const std::int64_t length = std::max<std::int64_t>(natural + s.values.between(-3, 4), 2);
-    spec.operands.push_back(number(s, "dft_length", s.index_type(), length));
+    const std::int64_t length = std::max<std::int64_t>(natural + draft.values.between(-3, 4), 2);
+    draft.add(number(draft, "dft_length", draft.index_type(), length));
   }
-  const std::int64_t spelled = s.spelled(axis, rank);
-  if (s.opset < 20) {
-    s.set(spec, "axis", spelled, 1);
-  } else if (s.form.one_in(2) || axis != rank - 2) {
-    spec.operands.push_back(number(s, "axis", i64, spelled));
+  const std::int64_t spelled = draft.spelled(axis, rank);
+  if (draft.opset() < 20) {
+    draft.set("axis", spelled, 1);
+  } else if (draft.random.one_in(2) || axis != rank - 2) {
+    draft.add(number(draft, "axis", i64, spelled));
   }
-  s.set(spec, "inverse", inverse ? 1 : 0, 0);
-  s.set(spec, "onesided", onesided ? 1 : 0, 0);
-  spec.fills = {Fill::random, s.form.pick({Fill::positive, Fill::ints})};
-  return spec;
+  draft.set("inverse", inverse ? 1 : 0, 0);
+  draft.set("onesided", onesided ? 1 : 0, 0);
+  draft.spec.fills = {Fill::random, draft.random.pick({Fill::positive, Fill::ints})};
 }
 
 // A real signal's spectrum is real at its ends, and the text does not say what else means there.
@@ -71,67 +72,65 @@ Tensor fill_spectrum(const CaseSpec& spec, std::string_view operand, Draw draw) 
   return Tensor::from_reals(draw.type, draw.shape, spectrum);
 }
 
-CaseSpec stft(Sketch& s) {
-  const bool large = s.extents == Extents::long_one;
-  const std::int64_t length = large
-                                  ? s.in_turn({400, 512})
-                                  : s.form.pick({1, 2, 4, 5, 7, 8, 8, 12, 16, 16, 17, 32, 37, 64});
-  const std::int64_t step = s.values.between(std::max<std::int64_t>(length / 4, 1), length + 2);
+void stft(Draft& draft) {
+  const bool large = draft.extents == Extents::long_one;
+  const std::int64_t length =
+      large ? draft.in_turn({400, 512})
+            : draft.random.pick({1, 2, 4, 5, 7, 8, 8, 12, 16, 16, 17, 32, 37, 64});
+  const std::int64_t step = draft.values.between(std::max<std::int64_t>(length / 4, 1), length + 2);
   const std::int64_t samples =
-      length + (s.extents == Extents::ones ? 0 : s.sizes.between(0, 3 * length));
-  const bool onesided = s.in_turn({true, false});
-  CaseSpec spec =
-      s.with_data("signal", {s.sizes.between(1, 3), samples, onesided ? 1 : s.form.between(1, 2)});
-  const ElementType index_type = s.index_type();
-  spec.operands.push_back(number(s, "frame_step", index_type, step));
-  const bool windowed = s.in_turn({true, true, false});
-  if (windowed) spec.operands.push_back({"window", s.type, {{length}}, s.constant});
-  if (!windowed || s.form.one_in(2)) {
-    spec.operands.push_back(number(s, "frame_length", index_type, length));
+      length + (draft.extents == Extents::ones ? 0 : draft.sizes.between(0, 3 * length));
+  const bool onesided = draft.in_turn({true, false});
+  draft.add_data("signal",
+                 {draft.sizes.between(1, 3), samples, onesided ? 1 : draft.random.between(1, 2)});
+  const ElementType index_type = draft.index_type();
+  draft.add(number(draft, "frame_step", index_type, step));
+  const bool windowed = draft.in_turn({true, true, false});
+  if (windowed) draft.add_data("window", {length}, draft.constant);
+  if (!windowed || draft.random.one_in(2)) {
+    draft.add(number(draft, "frame_length", index_type, length));
   }
-  s.set(spec, "onesided", onesided ? 1 : 0, 1);
-  spec.fills = {Fill::random, Fill::positive};
-  return spec;
+  draft.set("onesided", onesided ? 1 : 0, 1);
+  draft.spec.fills = {Fill::random, Fill::positive};
 }
 
-void set_output_type(Sketch& s, CaseSpec& spec) {
-  s.set(spec, "output_datatype", static_cast<std::int64_t>(s.type), static_cast<std::int64_t>(f32));
-  spec.fills = {Fill::random};
+void set_output_type(Draft& draft) {
+  draft.set("output_datatype", static_cast<std::int64_t>(draft.type),
+            static_cast<std::int64_t>(f32));
+  draft.spec.fills = {Fill::random};
 }
 
-CaseSpec window(Sketch& s) {
-  const bool periodic = s.in_turn({true, false});
-  std::int64_t size = s.extents == Extents::tiles ? long_length(s) : s.shape(1)[0];
+void window(Draft& draft) {
+  const bool periodic = draft.in_turn({true, false});
+  std::int64_t size = draft.extents == Extents::tiles ? long_length(draft) : draft.shape(1)[0];
   // A shorter window is mostly its zeros and its peak, which a cast to integers leaves open.
   size = std::max<std::int64_t>(size, periodic ? 3 : 5);
-  CaseSpec spec{.operands = {number(s, "size", s.index_type(), size)}};
-  s.set(spec, "periodic", periodic ? 1 : 0, 1);
-  set_output_type(s, spec);
-  return spec;
+  draft.spec.operands = {number(draft, "size", draft.index_type(), size)};
+  draft.set("periodic", periodic ? 1 : 0, 1);
+  set_output_type(draft);
 }
 
-CaseSpec mel_weight_matrix(Sketch& s) {
-  const bool large = s.extents == Extents::long_one;
-  const ElementType index_type = s.index_type();
-  const ElementType edge_type = s.form.pick({f32, f32, f32, f32, f64, f16, bf16});
-  const std::int64_t rate = s.values.pick({8000, 16000, 22050, 44100});
-  CaseSpec spec{
-      .operands = {
-          number(s, "num_mel_bins", index_type, large ? 80 : s.values.between(1, 12)),
-          number(s, "dft_length", index_type, large ? 400 : s.values.pick({16, 31, 64, 65, 128})),
-          number(s, "sample_rate", index_type, rate)}};
-  const double lower = s.values.pick({0.0, 20.0, 125.0, 300.0});
-  const double upper = s.values.pick({0.25, 0.4, 0.5}) * static_cast<double>(rate);
+void mel_weight_matrix(Draft& draft) {
+  const bool large = draft.extents == Extents::long_one;
+  const ElementType index_type = draft.index_type();
+  const ElementType edge_type = draft.random.pick({f32, f32, f32, f32, f64, f16, bf16});
+  const std::int64_t rate = draft.values.pick({8000, 16000, 22050, 44100});
+  draft.spec.operands = {
+      number(draft, "num_mel_bins", index_type, large ? 80 : draft.values.between(1, 12)),
+      number(draft, "dft_length", index_type,
+             large ? 400 : draft.values.pick({16, 31, 64, 65, 128})),
+      number(draft, "sample_rate", index_type, rate)};
+  const double lower = draft.values.pick({0.0, 20.0, 125.0, 300.0});
+  const double upper = draft.values.pick({0.25, 0.4, 0.5}) * static_cast<double>(rate);
   for (const auto& [name, hertz] :
        {std::pair{"lower_edge_hertz", lower}, {"upper_edge_hertz", upper}}) {
     // Rounded down, so that the upper edge stays within the spectrum.
     const FloatFormat& format = info(edge_type).format;
     const double rounded = format.round(hertz);
     const double edge = rounded > hertz ? rounded - 2 * format.half_ulp(hertz) : rounded;
-    spec.operands.push_back({name, edge_type, {{}}, s.constant, {}, {{edge}}});
+    draft.add({name, edge_type, {{}}, draft.constant, {}, {{edge}}});
   }
-  set_output_type(s, spec);
-  return spec;
+  set_output_type(draft);
 }
 
 void windows(Cases& cases) { Sweep{window, 100, Sweep::output}.add_to(cases); }

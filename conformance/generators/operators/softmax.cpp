@@ -1,4 +1,5 @@
-#include "conformance/generators/draft.h"
+#include "conformance/generators/logits.h"
+#include "conformance/generators/sweep.h"
 
 namespace plumb {
 namespace {
@@ -8,24 +9,23 @@ std::vector<Fill> fills_for(std::string_view op) {
   return {Fill::random, Fill::scaled, Fill::wide, Fill::extremes};
 }
 
-bool draw_softmax(Draft& draft) {
+void draw_softmax(Draft& draft) {
   const std::int64_t rank = draft.random.pick({1, 2, 2, 3, 3, 4, 4, 5});
-  Shape shape = draft.shape(rank, 300);
+  Shape shape = draft.any_shape(rank, 300);
   // The default axis is 1 before version 13.
-  if (!draft.rarely(5) || (rank == 1 && draft.spec.opset < 13)) {
-    draft.spec.attributes["axis"] = draft.written_axis(draft.random.between(0, rank - 1), rank);
+  if (!draft.rarely(5) || (rank == 1 && draft.opset() < 13)) {
+    draft.spec.attributes["axis"] = draft.spelled(draft.random.between(0, rank - 1), rank);
   }
-  const std::int64_t axis = (draft.node().integer("axis") + rank) % rank;
+  const std::int64_t axis = (node_of(draft.spec).integer("axis") + rank) % rank;
   // A row of one gives zero, beside which no bound is narrow.
-  if (draft.spec.op == "LogSoftmax" && shape[axis] == 1) return false;
+  if (draft.spec.op == "LogSoftmax" && shape[axis] == 1) return draft.drop();
   if (draft.rarely(30)) shape[draft.random.between(0, rank - 1)] = 0;
   draft.input(0, draft.type, draft.varied(shape, every_axis(rank)));
   draft.spec.fills = fills_for(draft.spec.op);
-  return true;
 }
 
 void softmax(Cases& cases) {
-  sweep_drafts(cases, 500, draw_softmax);
+  Sweep{draw_softmax, 500}.add_whole_to(cases);
   // Old versions take the axes after it too.
   cases.add_sharp({.opset = 11,
                    .operands = {{"input", ElementType::f32, {{2, 3, 5}}}},

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "conformance/generators/sketch.h"
+#include "conformance/generators/sweep.h"
 #include "models/builder.h"
 #include "models/error.h"
 
@@ -19,20 +19,20 @@ struct Heads {
   std::int64_t size;
   std::int64_t v_size;
 
-  static Heads of(Sketch& s) {
-    const Shape tokens = small_shape(s.sizes, 2);
-    Heads h{s.sizes.between(1, 2), tokens[0], tokens[1], s.form.between(1, 3)};
-    h.q_heads = h.kv_heads * (h.kv_heads == 3 ? 1 : s.in_turn({2, 1, 3, 1}));
-    h.size = s.form.pick({1, 2, 3, 4, 4, 5, 8, 8, 8, 9, 16, 16, 17, 32, 64});
-    h.v_size = s.form.one_in(2) ? h.size : s.form.pick({1, 3, 6, 8, 17});
-    switch (s.extents) {
+  static Heads of(Draft& draft) {
+    const Shape tokens = small_shape(draft.sizes, 2);
+    Heads h{draft.sizes.between(1, 2), tokens[0], tokens[1], draft.random.between(1, 3)};
+    h.q_heads = h.kv_heads * (h.kv_heads == 3 ? 1 : draft.in_turn({2, 1, 3, 1}));
+    h.size = draft.random.pick({1, 2, 3, 4, 4, 5, 8, 8, 8, 9, 16, 16, 17, 32, 64});
+    h.v_size = draft.random.one_in(2) ? h.size : draft.random.pick({1, 3, 6, 8, 17});
+    switch (draft.extents.value_or(Extents::small)) {
       case Extents::equal: h.keys = h.queries; break;
-      case Extents::ones: (s.sizes.one_in(4) ? h.keys : h.queries) = 1; break;
-      case Extents::tail: h.keys = s.sizes.pick(tail_sizes); break;
-      case Extents::tiles: h.queries = s.sizes.pick({9, 17, 33}); break;
-      case Extents::empty: h.batch = s.sizes.one_in(6) ? 0 : 3; break;
+      case Extents::ones: (draft.sizes.one_in(4) ? h.keys : h.queries) = 1; break;
+      case Extents::tail: h.keys = draft.sizes.pick(tail_sizes); break;
+      case Extents::tiles: h.queries = draft.sizes.pick({9, 17, 33}); break;
+      case Extents::empty: h.batch = draft.sizes.one_in(6) ? 0 : 3; break;
       case Extents::long_one:
-        h = s.in_turn({Heads{1, 2, 4099, 1, 2, 8, 8}, Heads{1, 130, 131, 1, 1, 64, 64}});
+        h = draft.in_turn({Heads{1, 2, 4099, 1, 2, 8, 8}, Heads{1, 130, 131, 1, 1, 64, 64}});
         break;
       case Extents::small: break;
     }
@@ -46,71 +46,73 @@ struct Heads {
   }
 };
 
-CaseSpec product_attention(Sketch& s, const Heads& h, bool packed) {
-  CaseSpec spec = s.with_data("Q", h.shape(packed, h.q_heads, h.queries, h.size));
-  spec.operands.push_back({"K", s.type, {h.shape(packed, h.kv_heads, h.keys, h.size)}});
-  spec.operands.push_back({"V", s.type, {h.shape(packed, h.kv_heads, h.keys, h.v_size)}});
+void product_attention(Draft& draft, const Heads& h, bool packed) {
+  draft.add_data("Q", h.shape(packed, h.q_heads, h.queries, h.size));
+  draft.add_data("K", h.shape(packed, h.kv_heads, h.keys, h.size));
+  draft.add_data("V", h.shape(packed, h.kv_heads, h.keys, h.v_size));
   // In 16 bits, a large scale on a wide head leaves the scores too uncertain.
-  const float largest = info(s.type).bits > 16 ? 1 : std::min(1.0F, 8 / static_cast<float>(h.size));
-  if (s.form.one_in(3)) {
-    spec.attributes["scale"] = std::min(s.form.pick({0.01F, 0.125F, 0.3F, 1.0F}), largest);
+  const float largest =
+      info(draft.type).bits > 16 ? 1 : std::min(1.0F, 8 / static_cast<float>(h.size));
+  if (draft.random.one_in(3)) {
+    draft.spec.attributes["scale"] =
+        std::min(draft.random.pick({0.01F, 0.125F, 0.3F, 1.0F}), largest);
   }
-  if (s.form.one_in(5)) {
-    const ElementType precision = s.form.pick({f32, f32, f64, s.type});
-    spec.attributes["softmax_precision"] = static_cast<std::int64_t>(precision);
+  if (draft.random.one_in(5)) {
+    const ElementType precision = draft.random.pick({f32, f32, f64, draft.type});
+    draft.spec.attributes["softmax_precision"] = static_cast<std::int64_t>(precision);
   }
   // Scaled scores overflow an exp that does not subtract the peak. 16 bits cannot resolve them.
-  spec.fills = {Fill::random, info(s.type).bits > 16 ? Fill::scaled : Fill::positive};
-  return spec;
+  draft.spec.fills = {Fill::random, info(draft.type).bits > 16 ? Fill::scaled : Fill::positive};
 }
 
-CaseSpec attention(Sketch& s) {
-  const Heads h = Heads::of(s);
-  const bool packed = s.form.one_in(3);
-  CaseSpec spec = product_attention(s, h, packed);
+void attention(Draft& draft) {
+  const Heads h = Heads::of(draft);
+  const bool packed = draft.random.one_in(3);
+  product_attention(draft, h, packed);
   if (packed) {
-    spec.attributes["q_num_heads"] = h.q_heads;
-    spec.attributes["kv_num_heads"] = h.kv_heads;
+    draft.spec.attributes["q_num_heads"] = h.q_heads;
+    draft.spec.attributes["kv_num_heads"] = h.kv_heads;
   }
-  const bool cached = s.in_turn({true, false, false});
-  const bool padded = !cached && s.opset >= 24 && s.form.one_in(3);
-  const std::int64_t past = cached ? s.sizes.pick({0, 1, 3, 6, 9}) : 0;
+  const bool cached = draft.in_turn({true, false, false});
+  const bool padded = !cached && draft.opset() >= 24 && draft.random.one_in(3);
+  const std::int64_t past = cached ? draft.sizes.pick({0, 1, 3, 6, 9}) : 0;
   // Where the diagonal of a padded cache lies is disputed.
-  s.set(spec, "is_causal", s.form.one_in(2) && !padded ? 1 : 0, 0);
-  if (s.form.one_in(4)) spec.attributes["softcap"] = s.form.pick({0.5F, 2.0F, 30.0F});
+  draft.set("is_causal", draft.random.one_in(2) && !padded ? 1 : 0, 0);
+  if (draft.random.one_in(4))
+    draft.spec.attributes["softcap"] = draft.random.pick({0.5F, 2.0F, 30.0F});
 
   std::int64_t columns = past + h.keys;
-  if (!s.form.one_in(3)) {
-    if (s.opset >= 24 && s.form.one_in(5) && columns > 2) columns = s.sizes.between(2, columns - 1);
-    Shape mask{s.form.one_in(2) ? 1 : h.batch, s.form.one_in(2) ? 1 : h.q_heads,
-               s.form.one_in(5) ? 1 : h.queries, columns};
-    mask.erase(mask.begin(), mask.begin() + s.form.pick({0, 0, 1, 2, 2}));
-    spec.operands.push_back({"attn_mask", s.form.one_in(2) ? boolean : s.type, {mask}, s.constant});
+  if (!draft.random.one_in(3)) {
+    if (draft.opset() >= 24 && draft.random.one_in(5) && columns > 2)
+      columns = draft.sizes.between(2, columns - 1);
+    Shape mask{draft.random.one_in(2) ? 1 : h.batch, draft.random.one_in(2) ? 1 : h.q_heads,
+               draft.random.one_in(5) ? 1 : h.queries, columns};
+    mask.erase(mask.begin(), mask.begin() + draft.random.pick({0, 0, 1, 2, 2}));
+    draft.add({"attn_mask", draft.random.one_in(2) ? boolean : draft.type, {mask}, draft.constant});
   }
   if (cached) {
-    spec.operands.push_back({"past_key", s.type, {h.shape(false, h.kv_heads, past, h.size)}});
-    spec.operands.push_back({"past_value", s.type, {h.shape(false, h.kv_heads, past, h.v_size)}});
-    spec.outputs = 3;
+    draft.add_data("past_key", h.shape(false, h.kv_heads, past, h.size));
+    draft.add_data("past_value", h.shape(false, h.kv_heads, past, h.v_size));
+    draft.spec.outputs = 3;
   }
   if (padded) {
     Integers lengths(h.batch);
-    for (std::int64_t& length : lengths) length = s.values.between(1, columns);
-    spec.operands.push_back(s.list("nonpad_kv_seqlen", lengths));
+    for (std::int64_t& length : lengths) length = draft.values.between(1, columns);
+    draft.add(draft.list("nonpad_kv_seqlen", lengths));
   }
-  if (s.form.one_in(3)) {
-    spec.outputs = 4;
-    spec.omitted_outputs = cached ? 0 : 0b110;
-    s.set(spec, "qk_matmul_output_mode", s.form.between(0, 3), 0);
+  if (draft.random.one_in(3)) {
+    draft.spec.outputs = 4;
+    draft.spec.omitted_outputs = cached ? 0 : 0b110;
+    draft.set("qk_matmul_output_mode", draft.random.between(0, 3), 0);
   }
-  return spec;
 }
 
-CaseSpec flex_attention(Sketch& s) {
-  CaseSpec spec = product_attention(s, Heads::of(s), false);
-  const std::string score_mod = s.in_turn({"causal", "softcap", "", "distance", "halved"});
-  if (!score_mod.empty()) spec.attributes["score_mod"] = score_mod;
-  if (s.form.one_in(4)) spec.attributes["prob_mod"] = s.form.pick({"halved", "squared"});
-  return spec;
+void flex_attention(Draft& draft) {
+  product_attention(draft, Heads::of(draft), false);
+  const std::string score_mod = draft.in_turn({"causal", "softcap", "", "distance", "halved"});
+  if (!score_mod.empty()) draft.spec.attributes["score_mod"] = score_mod;
+  if (draft.random.one_in(4))
+    draft.spec.attributes["prob_mod"] = draft.random.pick({"halved", "squared"});
 }
 
 std::shared_ptr<const Graph> modifier(const CaseSpec& spec, const std::string& attribute) {
@@ -177,25 +179,24 @@ Tensor fill_attention(const CaseSpec&, std::string_view operand, Draw draw) {
       [&] { return masked() ? draw.random.pick({-infinity, -1e4}) : draw.random.uniform(-2, 2); });
 }
 
-CaseSpec rotary_embedding(Sketch& s) {
-  const Heads h = Heads::of(s);
-  const bool packed = s.in_turn({false, true, false});
-  const std::int64_t size = s.form.pick({2, 4, 6, 8, 8, 10, 16, 18, 34, 64});
+void rotary_embedding(Draft& draft) {
+  const Heads h = Heads::of(draft);
+  const bool packed = draft.in_turn({false, true, false});
+  const std::int64_t size = draft.random.pick({2, 4, 6, 8, 8, 10, 16, 18, 34, 64});
   const std::int64_t tokens = h.q_heads * size > 64 ? std::min<std::int64_t>(h.keys, 9) : h.keys;
-  const std::int64_t rotated = s.form.one_in(2) ? 0 : 2 * s.form.between(1, size / 2);
+  const std::int64_t rotated = draft.random.one_in(2) ? 0 : 2 * draft.random.between(1, size / 2);
   const std::int64_t pairs = (rotated == 0 ? size : rotated) / 2;
-  CaseSpec spec = s.with_data("X", h.shape(packed, h.q_heads, tokens, size));
-  if (packed || s.form.one_in(4)) spec.attributes["num_heads"] = h.q_heads;
-  s.set(spec, "rotary_embedding_dim", rotated, 0);
-  s.set(spec, "interleaved", s.in_turn({0, 1}), 0);
-  const bool positions = !s.form.one_in(3);
+  draft.add_data("X", h.shape(packed, h.q_heads, tokens, size));
+  if (packed || draft.random.one_in(4)) draft.spec.attributes["num_heads"] = h.q_heads;
+  draft.set("rotary_embedding_dim", rotated, 0);
+  draft.set("interleaved", draft.in_turn({0, 1}), 0);
+  const bool positions = !draft.random.one_in(3);
   const Shape cache =
       positions ? Shape{std::max<std::int64_t>(70, tokens), pairs} : Shape{h.batch, tokens, pairs};
-  spec.operands.push_back({"cos_cache", s.type, {cache}, s.constant});
-  spec.operands.push_back({"sin_cache", s.type, {cache}, s.constant});
-  if (positions) spec.operands.push_back({"position_ids", i64, {{h.batch, tokens}}});
-  spec.fills = {Fill::random, Fill::ints};
-  return spec;
+  draft.add_data("cos_cache", cache, draft.constant);
+  draft.add_data("sin_cache", cache, draft.constant);
+  if (positions) draft.add({"position_ids", i64, {{h.batch, tokens}}});
+  draft.spec.fills = {Fill::random, Fill::ints};
 }
 
 Tensor fill_rotary(const CaseSpec& spec, std::string_view operand, Draw draw) {
@@ -205,35 +206,35 @@ Tensor fill_rotary(const CaseSpec& spec, std::string_view operand, Draw draw) {
   return draw.integers([&] { return draw.random.one_in(8) ? last : draw.random.between(0, last); });
 }
 
-CaseSpec linear_attention(Sketch& s) {
-  Heads h = Heads::of(s);
+void linear_attention(Draft& draft) {
+  Heads h = Heads::of(draft);
   // Past one chunk, and with less work than a full attention's sizes would be.
-  if (s.extents == Extents::long_one) h.keys = std::min<std::int64_t>(h.keys, 515);
-  if (h.size * h.v_size > 300 && s.extents != Extents::long_one)
+  if (draft.extents == Extents::long_one) h.keys = std::min<std::int64_t>(h.keys, 515);
+  if (h.size * h.v_size > 300 && draft.extents != Extents::long_one)
     h.keys = std::min<std::int64_t>(h.keys, 5);
-  if (s.extents == Extents::ones) h.keys = 1;
-  const std::string rule = s.in_turn({"gated_delta", "linear", "gated", "delta", "gated_delta"});
-  CaseSpec spec = s.with_data("query", h.shape(true, h.q_heads, h.keys, h.size));
-  spec.operands.push_back({"key", s.type, {h.shape(true, h.kv_heads, h.keys, h.size)}});
-  spec.operands.push_back({"value", s.type, {h.shape(true, h.kv_heads, h.keys, h.v_size)}});
-  if (s.form.one_in(2)) {
-    spec.operands.push_back(
-        {"past_state", s.form.pick({s.type, f32}), {{h.batch, h.kv_heads, h.size, h.v_size}}});
+  if (draft.extents == Extents::ones) h.keys = 1;
+  const std::string rule =
+      draft.in_turn({"gated_delta", "linear", "gated", "delta", "gated_delta"});
+  draft.add_data("query", h.shape(true, h.q_heads, h.keys, h.size));
+  draft.add_data("key", h.shape(true, h.kv_heads, h.keys, h.size));
+  draft.add_data("value", h.shape(true, h.kv_heads, h.keys, h.v_size));
+  if (draft.random.one_in(2)) {
+    draft.add({"past_state",
+               draft.random.pick({draft.type, f32}),
+               {{h.batch, h.kv_heads, h.size, h.v_size}}});
   }
   if (rule.starts_with("gated")) {
-    const std::int64_t gates = s.form.one_in(2) ? 1 : h.size;
-    spec.operands.push_back({"decay", s.type, {h.shape(true, h.kv_heads, h.keys, gates)}});
+    const std::int64_t gates = draft.random.one_in(2) ? 1 : h.size;
+    draft.add_data("decay", h.shape(true, h.kv_heads, h.keys, gates));
   }
   if (rule.ends_with("delta")) {
-    spec.operands.push_back(
-        {"beta", s.type, {{h.batch, h.keys, s.form.one_in(3) ? 1 : h.kv_heads}}});
+    draft.add_data("beta", {h.batch, h.keys, draft.random.one_in(3) ? 1 : h.kv_heads});
   }
-  spec.attributes = {{"q_num_heads", h.q_heads}, {"kv_num_heads", h.kv_heads}};
-  s.set(spec, "update_rule", rule, "gated_delta");
-  s.set(spec, "scale", s.form.pick({0.0F, 0.0F, 0.3F, 1.0F}), 0.0F);
-  s.set(spec, "chunk_size", s.form.pick({64, 64, 1, 4, 16}), 64);
-  spec.fills = {Fill::random, Fill::scaled};
-  return spec;
+  draft.spec.attributes = {{"q_num_heads", h.q_heads}, {"kv_num_heads", h.kv_heads}};
+  draft.set("update_rule", rule, "gated_delta");
+  draft.set("scale", draft.random.pick({0.0F, 0.0F, 0.3F, 1.0F}), 0.0F);
+  draft.set("chunk_size", draft.random.pick({64, 64, 1, 4, 16}), 64);
+  draft.spec.fills = {Fill::random, Fill::scaled};
 }
 
 // Keys have the length 1, as the text asks. Scaled gates are so steep that their running sum
@@ -257,19 +258,18 @@ Tensor fill_linear(const CaseSpec& spec, std::string_view operand, Draw draw) {
   return Tensor::from_reals(draw.type, draw.shape, keys);
 }
 
-CaseSpec causal_conv(Sketch& s) {
-  Shape shape = s.shape(3, 2);
+void causal_conv(Draft& draft) {
+  Shape shape = draft.shape(3, 2);
   if (shape[1] == 0 || shape[2] == 0) std::ranges::replace(shape, 0, 1);
-  const std::int64_t taps = s.form.pick({1, 2, 3, 4, 4, 4, 5, 9});
-  CaseSpec spec = s.with_data("input", shape);
-  spec.operands.push_back({"weight", s.type, {{shape[1], 1, taps}}, s.constant});
-  if (s.form.one_in(2)) spec.operands.push_back({"bias", s.type, {{shape[1]}}, s.constant});
-  if (s.in_turn({true, false})) {
-    spec.operands.push_back({"past_state", s.type, {{shape[0], shape[1], taps - 1}}});
+  const std::int64_t taps = draft.random.pick({1, 2, 3, 4, 4, 4, 5, 9});
+  draft.add_data("input", shape);
+  draft.add_data("weight", {shape[1], 1, taps}, draft.constant);
+  if (draft.random.one_in(2)) draft.add_data("bias", {shape[1]}, draft.constant);
+  if (draft.in_turn({true, false})) {
+    draft.add_data("past_state", {shape[0], shape[1], taps - 1});
   }
-  s.set(spec, "activation", s.in_turn({"none", "silu", "none", "swish", "silu"}), "none");
-  spec.fills = {Fill::random, Fill::ints};
-  return spec;
+  draft.set("activation", draft.in_turn({"none", "silu", "none", "swish", "silu"}), "none");
+  draft.spec.fills = {Fill::random, Fill::ints};
 }
 
 }  // namespace

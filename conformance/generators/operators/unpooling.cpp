@@ -1,4 +1,4 @@
-#include "conformance/generators/draft.h"
+#include "conformance/generators/sweep.h"
 
 namespace plumb {
 namespace {
@@ -15,10 +15,10 @@ struct UnpooledAxis {
   }
 };
 
-bool draw_unpool(Draft& draft) {
+void draw_unpool(Draft& draft) {
   Random& random = draft.random;
   const std::int64_t rank = random.pick({1, 2, 2, 2, 3});
-  const Shape shape = draft.shape(rank + 2, 100);
+  const Shape shape = draft.any_shape(rank + 2, 100);
   const bool strided = !draft.rarely(5);
   // Pads are ignored beside output_shape, so a case has one or the other.
   const bool padded = random.one_in(3);
@@ -37,7 +37,7 @@ bool draw_unpool(Draft& draft) {
     // Pooling drops what is left over after the last window.
     output[a + 2] = axis.length() + random.between(0, axis.stride - 1);
   }
-  if (element_count(output) > 3000) return false;
+  if (element_count(output) > 3000) return draft.drop();
   draft.spec.attributes["kernel_shape"] = kernel;
   if (strided) draft.spec.attributes["strides"] = strides;
   if (padded) draft.spec.attributes["pads"] = pads;
@@ -47,10 +47,9 @@ bool draw_unpool(Draft& draft) {
   draft.input(1, ElementType::i64, shapes);
   if (sized) draft.parameter(2, ElementType::i64, {rank + 2}).values = {output};
   draft.spec.fills = {Fill::random, Fill::negative};
-  return true;
 }
 
-void unpool(Cases& cases) { sweep_drafts(cases, 300, draw_unpool); }
+void unpool(Cases& cases) { Sweep{draw_unpool, 300}.add_whole_to(cases); }
 
 // As MaxPool could give them: one in each window, and before the next window starts.
 Tensor fill_indices(const CaseSpec& spec, std::string_view operand, Draw draw) {
