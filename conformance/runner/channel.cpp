@@ -80,10 +80,10 @@ void SharedMemory::reserve(std::size_t size) {
   // Both sides round alike. Pages cost nothing until they are touched.
   size = std::bit_ceil(size);
   if (ftruncate(file_.get(), static_cast<off_t>(size)) != 0) fail_with_errno("cannot share memory");
-  void* address = data_ == nullptr
-                      ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0)
-                      : mremap(data_, size_, size, MREMAP_MAYMOVE);
+  // Not by mremap, which fails once a device has split the mapping, as mbind and madvise do.
+  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);
   if (address == MAP_FAILED) fail_with_errno("cannot share memory");
+  if (data_ != nullptr) munmap(data_, size_);
   data_ = static_cast<std::byte*>(address);
   size_ = size;
 }
