@@ -187,6 +187,25 @@ WindowSpec draw_transposed(Random& random, const WindowStyle& style) {
   return window;
 }
 
+WindowSpec draw_plain(Random& random, std::int64_t rank, bool transposed) {
+  WindowSpec window = square_window(Shape(rank), 1, 1, 0);
+  for (std::int64_t axis = 0; axis < rank; ++axis) {
+    const std::int64_t count = random.one_in(3) ? 1 : random.between(2, rank == 3 ? 3 : 6);
+    std::int64_t& length = window.input[axis];
+    while (length < 1) {
+      window.kernel[axis] = random.between(1, 4);
+      window.strides[axis] = random.between(1, 3);
+      window.dilations[axis] = random.one_in(4) ? 2 : 1;
+      window.pads[axis] = random.between(0, 2);
+      window.pads[rank + axis] = random.between(0, 2);
+      const std::int64_t stride = window.stride(axis);
+      const std::int64_t room = (count - 1) * stride + random.between(0, stride - 1);
+      length = transposed ? count : window.extent(axis) + room - window.pad_total(axis);
+    }
+  }
+  return window;
+}
+
 std::vector<WindowSpec> all_1d_windows(const Limits1D& limits) {
   const auto from_one_to = [](std::int64_t last) {
     return std::views::iota(std::int64_t{1}, last + 1);

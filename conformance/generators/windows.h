@@ -83,6 +83,10 @@ struct WindowSpec {
 WindowSpec draw_sliding(Random& random, const WindowStyle& style);
 WindowSpec draw_transposed(Random& random, const WindowStyle& style);
 
+// Each number of each axis is drawn on its own, and a third of the axes have a single window, which
+// is often wider than the input. A transposed one may not suit.
+WindowSpec draw_plain(Random& random, std::int64_t rank, bool transposed);
+
 // Every 1D window, suitable or not, with lengths, kernels, steps and pads up to these, and each
 // with every auto_pad too.
 struct Limits1D {
