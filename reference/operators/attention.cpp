@@ -1,6 +1,7 @@
 // Scaled dot-product attention. The bounds follow the standard's chain of operators, each of which
 // may store its result in the type.
 
+#include <algorithm>
 #include <array>
 
 #include "reference/accumulation.h"
@@ -150,6 +151,20 @@ void hide_keys(const Call& call, Value& scores, std::int64_t past) {
 
 constexpr Reading product_is_capped{"qk_matmul_output_mode 0 gives the scores after softcap", true};
 
+constexpr Reading hides_with_lowest{"a masked score is the lowest finite number", true};
+
+// The text gives a masked score no value. Added to the score, that number may still overflow.
+Value shown_scores(const Call& call, Value scores) {
+  if (!std::ranges::contains(scores.reals, -infinity) || !call.follows(hides_with_lowest)) {
+    return scores;
+  }
+  const double largest = info(scores.type).format.max;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    if (scores.reals[i] == -infinity) store(scores, i, {-largest, largest / 64});
+  }
+  return scores;
+}
+
 Outputs attention(const Call& call) {
   Outputs outputs(4);
   const Value* past_keys = call.optional_input(4);
@@ -171,7 +186,7 @@ Outputs attention(const Call& call) {
   if (shown == 1) outputs[3] = scores;
   if (const Value* mask = call.optional_input(3)) add_mask(call, scores, *mask);
   hide_keys(call, scores, past_keys == nullptr ? 0 : past_keys->shape[2]);
-  if (shown == 2) outputs[3] = scores;
+  if (shown == 2) outputs[3] = shown_scores(call, scores);
   const ElementType precision = softmax_type(call, scores.type);
   Value probabilities = probabilities_of(call, std::move(scores), precision);
   if (shown == 3) outputs[3] = probabilities;

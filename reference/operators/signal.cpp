@@ -24,15 +24,12 @@ struct Transform {
 
 // One bound for a whole line, relative to its norm. Times sqrt(n), that is at least the sum of its
 // magnitudes, on which a direct sum of 2n terms errs, or an FFT with 8 roundings in each level.
-// Bluestein's algorithm also rounds the angles of its three chirps, which reach pi n.
 double line_error(const Call& call, ElementType type, std::int64_t length) {
   const auto n = static_cast<double>(length);
   const double roundoff = call.profile().roundoff(type);
   const double sums =
       accumulation_error(call, type, 2 * length + 2) + 8 * std::log2(4 * n) * roundoff;
-  const double chirps =
-      std::has_single_bit<std::uint64_t>(length) ? 0 : 3 * std::numbers::pi * n * roundoff;
-  return std::sqrt(n) * sums + (call.options.independent_data ? 1 : std::sqrt(n)) * chirps;
+  return std::sqrt(n) * sums;
 }
 
 Value transformed(const Call& call, const Value& x, const Transform& transform) {
