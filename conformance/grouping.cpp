@@ -9,6 +9,7 @@
 #include "conformance/shrink/laboratory.h"
 #include "conformance/shrink/moves.h"
 #include "conformance/shrink/reproducer.h"
+#include "reports/wording.h"
 
 namespace plumb {
 namespace {
@@ -68,6 +69,10 @@ std::optional<CaseRef> find_case(const Inquiry& inquiry, const Fault& fault,
 void document(const Inquiry& inquiry, const Fault& fault, FailureGroup& group) try {
   CaseResult& shown = group.shrunk;
   const CaseResult& original = fault.origin->second.smallest;
+  if (inquiry.options.shrink_budget.count() == 0 || interruption() != 0 ||
+      !original.known.empty() || original.status == Status::error) {
+    return;
+  }
   std::optional<CaseRef> ref = find_case(inquiry, fault, shown);
   if (!ref) return;
   Evidence evidence = gather_evidence(*ref, shown, inquiry.options);
@@ -93,6 +98,16 @@ void document(const Inquiry& inquiry, const Fault& fault, FailureGroup& group) t
   group.reproducer = folder;
 } catch (const std::exception& error) {
   group.shrunk.notes.push_back(text("has no reproducer: {}", error.what()));
+}
+
+// Each that was shrunk gets a reproducer too.
+void add_variants(const Inquiry& inquiry, const Fault& fault, FailureGroup& group) {
+  for (const Fault& variant : fault.variants) {
+    FailureGroup own{.shrunk = variant.example()};
+    if (variant.shrunk) document(inquiry, variant, own);
+    group.shrunk.notes.push_back(
+        text("also, for {}: {}", counted(variant.count(), "case"), own.shrunk.id));
+  }
 }
 
 std::vector<Fault> investigate(const Census& census, const std::map<std::string, Passes>& passes,
@@ -133,11 +148,8 @@ Grouping group_failures(const Inquiry& inquiry) {
     for (const auto* member : fault.members) numbers[member->first] = std::ssize(grouping.groups);
   }
   in_parallel(faults.size(), inquiry.options.jobs, [&](std::size_t i) {
-    const CaseResult& failure = faults[i].origin->second.smallest;
-    if (inquiry.options.shrink_budget.count() > 0 && interruption() == 0 && failure.known.empty() &&
-        failure.status != Status::error) {
-      document(inquiry, faults[i], grouping.groups[i]);
-    }
+    document(inquiry, faults[i], grouping.groups[i]);
+    add_variants(inquiry, faults[i], grouping.groups[i]);
   });
   grouping.group_of = [numbers = std::move(numbers)](const CaseResult& result) {
     const auto found = numbers.find(likeness_of(result));

@@ -87,8 +87,8 @@ std::vector<CaseResult> run_on_all(std::deque<WorkerPool>& devices, const CaseRe
     test.declare_outputs(truth);
     const Judge judge{test, truth, profile};
     for (std::size_t i = 0; i < devices.size(); ++i) {
-      const auto runs = Trial{devices[i], profile, seed}.observe(test, truth, results[i]);
-      if (!runs.empty()) judge.decide(runs, results[i]);
+      Trial{devices[i], profile, seed}.examine(test, truth, std::bind_front(&Judge::decide, judge),
+                                               results[i]);
     }
   } catch (const Error& error) {
     std::ranges::fill(results,

@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr std::int64_t bar_width = 30;
 constexpr std::int64_t most_logged_failures = 20;
 constexpr std::size_t most_detailed_groups = 8;
+constexpr std::size_t most_details = 16;
 constexpr std::size_t most_listed_groups = 40;
 constexpr std::size_t most_listed_expectations = 40;
 constexpr std::size_t most_changed_operators = 10;
@@ -32,7 +33,13 @@ void print_group(std::ostream& out, const FailureGroup& group, std::size_t numbe
   const auto line = [&](std::string_view words) { out << "  " << one_line(words) << '\n'; };
   out << text("\n{} {}\n", painted(upper_case(name_of(result.status)), true, colour),
               one_line(result.id));
-  for (const std::string& words : details_of(result)) line(words);
+  std::vector<std::string> details = details_of(result);
+  if (details.size() > most_details) {
+    details[most_details - 1] =
+        text("and {} more in the report", details.size() - most_details + 1);
+    details.resize(most_details);
+  }
+  std::ranges::for_each(details, line);
   line(text("fault {}: {}", number, headline(group)));
   if (!group.common.empty()) line("in common: " + join(group.common, "; "));
   if (!group.reproducer.empty()) line("reproducer: " + group.reproducer);

@@ -55,7 +55,7 @@ void follow(CaseSpec& spec, const Axis& gone) {
       if (number != nullptr && name.contains("axis")) renumber(*number, gone);
     }
   });
-  for_each_operand(spec, [&](Operand& operand) {
+  for_each_operand(spec, [&](Operand& operand, bool setting) {
     if (operand.is_drawn() || operand.shape().size() != 1 || operand.shapes.size() > 1) return;
     const auto shorten = [&](auto& lists) {
       for (auto& list : lists) {
@@ -63,7 +63,7 @@ void follow(CaseSpec& spec, const Axis& gone) {
         operand.shapes = {{std::ssize(list)}};
       }
     };
-    if (is_setting(operand)) shorten(operand.values);
+    if (setting) shorten(operand.values);
     shorten(operand.reals);
   });
 }

@@ -18,6 +18,12 @@ std::string in_words(const Traits& traits) {
   for (const Trait& trait : traits) words.push_back(trait.words);
   for (const Trait& trait : traits) {
     const std::string name = trait.words.substr(0, trait.words.find(' '));
+    if (trait.kind == Trait::Kind::version) {
+      std::erase_if(words, [&](const std::string& other) {
+        return other.starts_with(before_opset) &&
+               std::pair(other.size(), other) > std::pair(trait.words.size(), trait.words);
+      });
+    }
     if (trait.words == "an axis over 1024") std::erase(words, "an axis over 8");
     if (trait.words.ends_with(" > 1")) std::erase(words, name + " > 0");
     if (trait.words.starts_with(name + " = ")) {

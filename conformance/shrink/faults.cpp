@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "conformance/generators/generator.h"
 #include "models/error.h"
 
 namespace plumb {
@@ -16,17 +15,14 @@ constexpr int most_vague_tries = 4;
 
 Likeness likeness(const CaseResult& failure, const std::optional<Traits>& traits) {
   return {!failure.known.empty(), Symptom::of(failure), failure.op,
-          only(traits.value_or(Traits()), {setting, type, data, form, size})};
+          only(traits.value_or(Traits()), {setting, version, type, data, form, size})};
 }
 
 bool is_smaller(const CaseResult& a, const CaseResult& b) {
   return std::tie(a.elements, a.id) < std::tie(b.elements, b.id);
 }
 
-bool has_message(const Likeness& likeness) {
-  return likeness.symptom.kind == Symptom::Kind::message;
-}
-bool is_specific(const Likeness& needs) { return !only(needs.traits, {setting}).empty(); }
+bool is_specific(const Likeness& needs) { return !only(needs.traits, {setting, version}).empty(); }
 
 bool agree_in(const Likeness& a, const Likeness& b, std::initializer_list<Trait::Kind> kinds) {
   return only(a.traits, kinds) == only(b.traits, kinds);
@@ -40,78 +36,47 @@ Likeness needs_of(const Likeness& origin, const std::optional<Shrunk>& shrunk) {
   if (!shrunk || !shrunk->minimal) {
     return {origin.known, origin.symptom, origin.op, only(origin.traits, {type, data})};
   }
-  return likeness(shrunk->result, traits_of(shrunk->essence));
+  Likeness needs = likeness(shrunk->result, traits_of(shrunk->essence));
+  // A device may lack the later versions, or they may lack the case.
+  std::erase_if(needs.traits, [&](const Trait& trait) {
+    return trait.kind == version && !shrunk->proven.contains(trait);
+  });
+  return needs;
+}
+
+Fault fault_of(const Entry* entry, std::optional<Shrunk> shrunk, const Ordinary& ordinary) {
+  const Likeness& origin = entry->first;
+  Fault fault{entry, shrunk, needs_of(origin, shrunk)};
+  const bool tested = shrunk && shrunk->minimal;
+  fault.kept = tested ? shrunk->kept : origin.traits;
+  fault.proven = tested ? shrunk->proven : fault.needs.traits;
+  if (const auto usual = ordinary.find(origin.op); usual != ordinary.end()) {
+    for (const Trait& trait : usual->second) {
+      fault.needs.traits.erase(trait);
+      fault.proven.erase(trait);
+    }
+  }
+  return fault;
 }
 
 bool explains(const Fault& fault, const Likeness& other, bool last_try) {
   const Likeness& origin = fault.origin->first;
-  if (other.known != origin.known) return false;
-  // A device's own words are the best evidence, whatever the operator.
-  if (has_message(other)) return other.symptom == origin.symptom;
-  if (other.op != origin.op || fault.needs.op.empty() ||
+  if (other.known != origin.known || other.op != origin.op) return false;
+  // A device's own words are the best evidence.
+  if (other.has_message()) return other.symptom == origin.symptom;
+  // The shrunk case may have another type than its origin: one as plain as still fails.
+  const bool same_types = agree_in(other, origin, {type});
+  const auto has = [&](const Trait& trait) {
+    return other.traits.contains(trait) || (trait.kind == type && same_types);
+  };
+  if (fault.needs.op.empty() ||
       (other.symptom != origin.symptom && other.symptom != fault.needs.symptom) ||
-      !std::ranges::includes(other.traits, fault.needs.traits) ||
-      !agree_in(other, origin, {data})) {
+      !std::ranges::all_of(fault.needs.traits, has) || !agree_in(other, origin, {data})) {
     return false;
   }
   if (is_specific(fault.needs)) return true;
-  return agree_in(other, origin, {type}) &&
+  return same_types &&
          (last_try || std::ranges::includes(origin.traits, only(other.traits, {setting})));
-}
-
-std::string_view family_of(const std::string& op) {
-  const Generator* generator = find_generator(op);
-  return generator == nullptr ? std::string_view(op) : generator->family;
-}
-
-// Shrinking stops at a local minimum, so one cause can leave cases that need more than others.
-bool has_same_cause(const Likeness& simpler, const Likeness& other) {
-  if (simpler.known != other.known) return false;
-  // A size that is worked out wrongly also shows as shifted values, or as a refusal.
-  const bool follows = simpler.symptom.kind == Symptom::Kind::shape && is_specific(simpler) &&
-                       other.symptom.kind != Symptom::Kind::fatal;
-  if (simpler.symptom != other.symptom && !follows) return false;
-  if (has_message(simpler)) return true;
-  // Plain data may hit a rare value by luck, so the kind of data counts only where nothing else
-  // does.
-  const auto essential = [&](const Likeness& needs) {
-    Traits traits = only(needs.traits, {type, data});
-    if (!only(simpler.traits, {setting, type}).empty())
-      traits.erase({data, std::string(unusual_values)});
-    return traits;
-  };
-  if (essential(simpler) != essential(other)) return false;
-  const bool kindred = family_of(simpler.op) == family_of(other.op);
-  if (is_specific(simpler)) {
-    return kindred && std::ranges::includes(other.traits, only(simpler.traits, {setting, form}));
-  }
-  // Operators seldom share code for reals, but they do for integers and empty tensors.
-  const bool shared_code = std::ranges::any_of(simpler.traits, [](const Trait& trait) {
-    return trait.words.ends_with(" integers") || trait.words == empty_operand;
-  });
-  return agree_in(simpler, other, {setting, form}) &&
-         (simpler.op == other.op || (kindred && shared_code));
-}
-
-std::vector<Fault> merged(std::vector<Fault> faults) {
-  std::ranges::stable_sort(faults, {}, [](const Fault& fault) {
-    return std::tuple(!fault.shrunk, only(fault.needs.traits, {setting, form}).size(),
-                      fault.needs.symptom.kind != Symptom::Kind::shape, fault.example().elements);
-  });
-  std::vector<Fault> kept;
-  for (Fault& fault : faults) {
-    const auto same = std::ranges::find_if(kept, [&](const Fault& earlier) {
-      return has_same_cause(earlier.needs, fault.needs) ||
-             earlier.example().id == fault.example().id;
-    });
-    if (same == kept.end()) {
-      kept.push_back(std::move(fault));
-    } else {
-      same->members.append_range(fault.members);
-    }
-  }
-  std::ranges::stable_sort(kept, std::greater(), &Fault::count);
-  return kept;
 }
 
 // The smallest of each operator, so that all have had a turn before any has a second.
@@ -119,28 +84,28 @@ std::vector<const Entry*> next_origins(std::span<const Entry* const> unexplained
   std::set<std::pair<std::string_view, bool>> served;
   std::vector<const Entry*> origins;
   for (const Entry* entry : unexplained) {
-    const Likeness& key = entry->first;
-    if (served.emplace(has_message(key) ? key.symptom.words : key.op, key.known).second) {
-      origins.push_back(entry);
-    }
+    if (served.emplace(entry->first.op, entry->first.known).second) origins.push_back(entry);
   }
   return origins;
 }
 
+// Of the failures with one message, only the first is worth the time.
 std::vector<std::optional<Shrunk>> shrink_those_that_can(std::span<const Entry* const> origins,
+                                                         std::set<std::string>& messages,
                                                          const ShrinkAll& shrink_all) {
-  const auto can = [](const Entry* entry) {
-    const auto& [key, kin] = *entry;
-    return kin.generated && !key.known && kin.smallest.status != Status::error;
-  };
   std::vector<CaseResult> batch;
-  for (const Entry* entry : origins) {
-    if (can(entry)) batch.push_back(entry->second.smallest);
+  std::vector<std::size_t> left_out;
+  for (std::size_t i = 0; i < origins.size(); ++i) {
+    const auto& [key, kin] = *origins[i];
+    if (kin.generated && !key.known && kin.smallest.status != Status::error &&
+        (!key.has_message() || messages.insert(message_of(kin.smallest)).second)) {
+      batch.push_back(kin.smallest);
+    } else {
+      left_out.push_back(i);
+    }
   }
   std::vector<std::optional<Shrunk>> shrunk = shrink_all(batch);
-  for (std::size_t i = 0; i < origins.size(); ++i) {
-    if (!can(origins[i])) shrunk.emplace(shrunk.begin() + i);
-  }
+  for (const std::size_t i : left_out) shrunk.emplace(shrunk.begin() + i);
   return shrunk;
 }
 
@@ -181,16 +146,13 @@ std::vector<Fault> find_faults(const Census& census, const Ordinary& ordinary,
                     [](const Entry* entry) -> const CaseResult& { return entry->second.smallest; });
   std::vector<Fault> faults;
   std::map<Likeness, int> vague_tries;
+  std::set<std::string> messages;
   while (!unexplained.empty()) {
     const std::vector<const Entry*> origins = next_origins(unexplained);
-    const auto shrunk = shrink_those_that_can(origins, shrink_all);
+    const auto shrunk = shrink_those_that_can(origins, messages, shrink_all);
     for (std::size_t i = 0; i < origins.size(); ++i) {
       const Likeness& origin = origins[i]->first;
-      Fault& fault = faults.emplace_back(origins[i], shrunk[i], needs_of(origin, shrunk[i]));
-      if (const auto usual = ordinary.find(origin.op); usual != ordinary.end()) {
-        std::erase_if(fault.needs.traits,
-                      [&](const Trait& t) { return usual->second.contains(t); });
-      }
+      Fault& fault = faults.emplace_back(fault_of(origins[i], shrunk[i], ordinary));
       const bool last_try = !is_specific(fault.needs) &&
                             ++vague_tries[needs_of(origin, std::nullopt)] >= most_vague_tries;
       std::erase_if(unexplained, [&](const Entry* entry) {

@@ -16,6 +16,8 @@ struct Likeness {
   std::string op;
   Traits traits;  // Without remarks.
 
+  [[nodiscard]] bool has_message() const { return symptom.kind == Symptom::Kind::message; }
+
   auto operator<=>(const Likeness&) const = default;
 };
 
@@ -41,6 +43,13 @@ struct Fault {
   Likeness needs;  // Those of the shrunk case, as far as it was shrunk.
   std::vector<const Census::value_type*> members;
 
+  // Of the shrunk case, as in Shrunk. For one that was not shrunk, they are guesses.
+  Traits kept;
+  Traits proven;
+
+  // Those that were found apart and probably have the same cause. Their members are among its own.
+  std::vector<Fault> variants;
+
   [[nodiscard]] std::int64_t count() const;
   [[nodiscard]] const CaseResult& example() const {
     return shrunk ? shrunk->result : origin->second.smallest;
@@ -56,6 +65,9 @@ using Ordinary = std::map<std::string, Traits>;
 // Every kin is a member of one fault. The faults with the most failures come first.
 std::vector<Fault> find_faults(const Census& census, const Ordinary& ordinary,
                                const ShrinkAll& shrink_all);
+
+// Makes each fault a variant of a simpler one with the same likely cause, if there is one.
+std::vector<Fault> merged(std::vector<Fault> faults);
 
 // "Conv, ConvTranspose: wrong values with auto_pad SAME". It holds no count.
 std::string title_of(const Fault& fault);

@@ -12,7 +12,7 @@ class Laboratory {
 
   [[nodiscard]] bool out_of_time() const;
 
-  // Nothing if the device does not open, or there is no time to wait for its hangs.
+  // Nothing if the device does not open.
   std::optional<Shrunk> shrink(const CaseResult& failure);
 
   Validity vet(const std::string& id);
@@ -20,13 +20,23 @@ class Laboratory {
  private:
   using Clock = std::chrono::steady_clock;
 
-  CaseResult run(const std::string& id, const std::string& instance);
-  WorkerPool& pool(const std::string& device);
+  // How the trials of one search are run.
+  struct Conditions {
+    Worker::Seconds wait;
+    bool fresh = false;  // Each in a process of its own.
+  };
+
+  Shrunk search(const CaseResult& failure, const Conditions& conditions, Clock::time_point end);
+  CaseResult run(const std::string& id, const CaseResult& original, const Conditions& conditions);
+  [[nodiscard]] std::unique_ptr<WorkerPool> open(const std::string& device,
+                                                 Worker::Seconds wait) const;
+  WorkerPool& pool(const std::string& device, Worker::Seconds wait);
 
   RunOptions options_;
   Clock::time_point started_ = Clock::now();
   std::mutex mutex_;
-  std::map<std::string, std::unique_ptr<WorkerPool>> pools_;  // Those that vet have no device.
+  // By device and wait. Those that vet have no device.
+  std::map<std::pair<std::string, Worker::Seconds>, std::unique_ptr<WorkerPool>> pools_;
 };
 
 }  // namespace plumb

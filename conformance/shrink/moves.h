@@ -12,7 +12,7 @@ namespace plumb {
 using Move = std::function<void(CaseSpec&)>;
 using Moves = std::vector<Move>;
 
-// Data sets, operands, attributes, outputs, types and kinds of data.
+// Data sets, operands, attributes, outputs, types, kinds of data and the opset.
 void propose_parts(const CaseSpec& spec, Moves& moves);
 
 // The spec must be valid: a node's outputs become inputs of the shapes that the reference gives.
@@ -48,21 +48,27 @@ void for_each_node(Spec& spec, Visit visit) {
   for (std::size_t i = 0; i < node_count(spec); ++i) visit(node_at(spec, i));
 }
 
-// Leaves out those that only name another value.
+// A short list of given integers that steer the node, such as axes or a shape, and are not data.
+bool is_setting(const CaseSpec& node, const Operand& operand);
+
+// Calls visit(operand), or visit(operand, whether it is a setting). Leaves out those that only name
+// another value.
 template <class Spec, class Visit>
 void for_each_operand(Spec& spec, Visit visit) {
   for_each_node(spec, [&](auto& node) {
     for (auto& operand : node.operands) {
-      if (operand.source.empty()) visit(operand);
+      if (!operand.source.empty()) continue;
+      if constexpr (std::invocable<Visit, decltype(operand)>) {
+        visit(operand);
+      } else {
+        visit(operand, is_setting(node, operand));
+      }
     }
   });
 }
 
-// A short list of given integers, such as axes or a shape: a setting, not data.
-inline bool is_setting(const Operand& operand) {
-  return operand.type == ElementType::i64 && !operand.values.empty() &&
-         operand.shape().size() <= 1 && operand.values.front().size() <= 16;
-}
+// The later opsets that change one of its operators, the latest first.
+std::vector<int> later_opsets(const CaseSpec& spec);
 
 // Makes the given values suit an operand whose extents were `before`: it keeps the first or the
 // last along each axis.

@@ -25,9 +25,9 @@ std::vector<Site> sites_of(CaseSpec& spec) {
   const auto add = [&](Integers& list, bool extent) {
     for (std::int64_t& number : list) sites.push_back({&number, extent});
   };
-  for_each_operand(spec, [&](Operand& operand) {
+  for_each_operand(spec, [&](Operand& operand, bool setting) {
     for (Shape& shape : operand.shapes) add(shape, true);
-    if (!is_setting(operand)) return;
+    if (!setting) return;
     for (Integers& list : operand.values) add(list, false);
   });
   for_each_node(spec, [&](CaseSpec& node) {

@@ -1,16 +1,22 @@
 #include <algorithm>
+#include <set>
 
 #include "conformance/cases/notation.h"
 #include "conformance/shrink/moves.h"
+#include "models/schema.h"
 
 namespace plumb {
 namespace {
 
-// The values of a setting and of an integer operand stay as they are, and so does their type.
+// A setting keeps its type, and given integers become the same reals.
 void retype(CaseSpec& spec, ElementType from, ElementType to) {
-  for_each_operand(spec, [&](Operand& operand) {
-    if (operand.type != from || is_setting(operand)) return;
-    if (operand.values.empty() || is_integer(to)) operand.type = to;
+  for_each_operand(spec, [&](Operand& operand, bool setting) {
+    if (operand.type != from || setting || (!operand.values.empty() && !is_integer(from))) return;
+    operand.type = to;
+    if (is_integer(to)) return;
+    for (const Integers& list : operand.values)
+      operand.reals.emplace_back(list.begin(), list.end());
+    operand.values.clear();
   });
 }
 
@@ -52,6 +58,26 @@ void propose_for_node(const CaseSpec& node, std::size_t index, Moves& moves) {
 
 }  // namespace
 
+bool is_setting(const CaseSpec& node, const Operand& operand) {
+  if (operand.values.empty() || operand.shape().size() > 1 || operand.values.front().size() > 16) {
+    return false;
+  }
+  const std::vector<Schema::Input>& inputs = schema_of(node.op, node.opset).inputs;
+  const auto formal = std::ranges::find(inputs, operand.name, &Schema::Input::name);
+  return formal != inputs.end() && std::ranges::all_of(formal->types, [](ElementType type) {
+           return type == ElementType::i32 || type == ElementType::i64;
+         });
+}
+
+std::vector<int> later_opsets(const CaseSpec& spec) {
+  std::set<int, std::greater<>> opsets;
+  for_each_node(spec, [&](const CaseSpec& node) {
+    const auto versions = schema_versions().find(node.op);
+    if (versions != schema_versions().end()) opsets.insert_range(versions->second);
+  });
+  return {opsets.begin(), opsets.lower_bound(spec.opset)};
+}
+
 void keep_data_sets(CaseSpec& spec, const std::function<bool(std::size_t)>& kept) {
   const auto thin = [&]<class Item>(std::vector<Item>& items) {
     if (items.size() <= 1) return;
@@ -83,6 +109,11 @@ void propose_parts(const CaseSpec& spec, Moves& moves) {
   }
   for (std::size_t i = 0; i < node_count(spec); ++i) propose_for_node(node_at(spec, i), i, moves);
   propose_types(spec, moves);
+  for (const int opset : later_opsets(spec)) {
+    moves.emplace_back([=](CaseSpec& edited) {
+      for_each_node(edited, [=](CaseSpec& node) { node.opset = opset; });
+    });
+  }
 }
 
 }  // namespace plumb

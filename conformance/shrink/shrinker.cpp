@@ -40,8 +40,10 @@ Complexity complexity_of(const CaseSpec& spec, const std::string& id) {
       sum.magnitude += std::log1p(std::abs(static_cast<double>(number)));
     }
   };
-  for (const Fill fill : spec.fills)
+  sum.parts = later_opsets(spec).size();
+  for (const Fill fill : spec.fills) {
     sum.parts += std::min<std::size_t>(std::to_underlying(fill), 2);
+  }
   for_each_node(spec, [&](const CaseSpec& node) {
     sum.parts +=
         node.operands.size() + node.attributes.size() + node.outputs + (node.exposed ? 1 : 0);
@@ -50,12 +52,12 @@ Complexity complexity_of(const CaseSpec& spec, const std::string& id) {
       if (const auto* number = std::get_if<std::int64_t>(&value)) add({number, 1});
     }
   });
-  for_each_operand(spec, [&](const Operand& operand) {
+  for_each_operand(spec, [&](const Operand& operand, bool setting) {
     sum.parts += operand.shape().size() + oddness(operand.type) + (operand.constant ? 1 : 0) +
                  (operand.fill ? 1 : 0);
     std::ranges::for_each(operand.shapes, add);
     for (const Shape& shape : operand.shapes) sum.empty_axes += std::ranges::count(shape, 0);
-    if (is_setting(operand)) std::ranges::for_each(operand.values, add);
+    if (setting) std::ranges::for_each(operand.values, add);
   });
   sum.letters = id.size();
   return sum;
@@ -88,9 +90,17 @@ class Search {
     if (!validity.no_worse_than(validity_)) return false;
     ++trials_;
     CaseResult result = shrinker_.run(id);
+    if (result.status == Status::passed) {
+      std::ranges::set_difference(traits_of(spec_), traits_of(spec),
+                                  std::inserter(proven_, proven_.end()));
+    }
     if (!is_failure(result.status) || result.status == Status::error) return false;
     Symptom symptom = Symptom::of(result);
-    if (!symptom_.persists_in(symptom)) return false;
+    // A wrong shape makes the next node refuse its operands, or misread them.
+    const bool is_source = node_count(spec) < node_count(spec_) &&
+                           symptom.kind == Symptom::Kind::shape &&
+                           symptom_.kind != Symptom::Kind::fatal;
+    if (!is_source && !symptom_.persists_in(symptom)) return false;
     symptom_ = std::move(symptom);
     validity_ = validity;
     spec_ = spec;
@@ -101,6 +111,7 @@ class Search {
 
   [[nodiscard]] const CaseSpec& spec() const { return spec_; }
   [[nodiscard]] const CaseResult& result() const { return result_; }
+  [[nodiscard]] const Traits& proven() const { return proven_; }
   [[nodiscard]] int trials() const { return trials_; }
 
  private:
@@ -156,6 +167,7 @@ class Search {
   CaseResult result_;
   Complexity complexity_;
   std::unordered_set<std::uint64_t> tried_;
+  Traits proven_;
   int trials_ = 0;
 };
 
@@ -174,29 +186,35 @@ CaseSpec with_drawn_data(CaseSpec given, const CaseSpec& drawn) {
   return given;
 }
 
+// Each edit draws the data afresh, which loses a fault that needs one rare value, and keeps a part
+// that only happens to draw the right one. So the search goes on with the data spelled out.
+void spell_out_data(Search& search, std::uint64_t seed, Shrunk& best) {
+  const std::size_t set = failing_data_set(best.result).value_or(0) % best.essence.fills.size();
+  const CaseSpec given = with_given_data(best.essence, set, seed);
+  if (!search.adopt(given, given.id())) return;
+  search.descend();
+  if (input_elements(search.spec()) > most_shown_elements) return;
+  const std::string drawn = best.essence.id();
+  best.essence.fills = {best.essence.fills[set]};
+  best.essence = with_drawn_data(search.spec(), best.essence);
+  best.kept = only(traits_of(search.spec()), {Trait::Kind::setting, Trait::Kind::data});
+  if (best.essence.id() != drawn || best.essence.fills.front() != Fill::ints) {
+    best.result = search.result();
+  }
+}
+
 }  // namespace
 
-// Each edit draws the data afresh, which loses a fault that needs one rare value. So the search
-// then goes on with the data spelled out.
 Shrunk Shrinker::shrink(const CaseResult& failure) const {
   Search search(*this, failure);
   const bool minimal = search.descend();
-  Shrunk best{search.result(), search.spec(), minimal, true, search.trials()};
-  const std::int64_t drawn = input_elements(best.essence);
-  if (!minimal || drawn > most_given_elements) return best;
-
-  const std::size_t set = failing_data_set(best.result).value_or(0) % best.essence.fills.size();
-  const CaseSpec given = with_given_data(best.essence, set, seed);
-  if (!search.adopt(given, given.id())) return best;
-  search.descend();
-  best.trials = search.trials();
-  const std::int64_t left = input_elements(search.spec());
-  const bool data_matters = left < drawn || best.essence.fills.front() != Fill::ints;
-  if (data_matters && left <= most_shown_elements) {
-    best.result = search.result();
-    best.essence.fills = {best.essence.fills[set]};
-    best.essence = with_drawn_data(search.spec(), best.essence);
+  Shrunk best{search.result(), search.spec(), minimal};
+  if (minimal && input_elements(best.essence) <= most_given_elements) {
+    spell_out_data(search, seed, best);
   }
+  best.trials = search.trials();
+  best.kept.merge(traits_of(best.essence));
+  best.proven = shared_by(best.kept, search.proven());
   return best;
 }
 

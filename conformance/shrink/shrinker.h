@@ -3,7 +3,7 @@
 #include <chrono>
 #include <functional>
 
-#include "conformance/cases/spec.h"
+#include "conformance/shrink/traits.h"
 #include "conformance/shrink/validity.h"
 #include "reports/report.h"
 
@@ -18,6 +18,9 @@ struct Shrunk {
   bool recurred = true;  // If not, the result is the original.
   int trials = 0;
   double seconds = 0;
+
+  Traits kept;    // Those of the essence, and of the data that it was last seen to fail on.
+  Traits proven;  // Those among them without which a valid case was seen to pass.
 };
 
 // Searches for the simplest valid case that fails as a given one does.
@@ -29,7 +32,5 @@ struct Shrinker {
 
   [[nodiscard]] Shrunk shrink(const CaseResult& failure) const;
 };
-
-inline bool is_plain(Fill fill) { return fill == Fill::ints || fill == Fill::random; }
 
 }  // namespace plumb

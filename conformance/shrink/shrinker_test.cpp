@@ -71,6 +71,24 @@ TEST(Shrinker, FindsTheOneValueThatMatters) {
   EXPECT_EQ(shrunk.result.id, "Relu-14/X=f32:1@-1234/fill=ints");
 }
 
+TEST(Shrinker, TakesLongIntegersForData) {
+  const Shrunk shrunk = shrink("Abs-13/X=i64:3x4/fill=random", [](const CaseSpec& spec) {
+    const Tensor x = build_case(spec, 0).data_sets[0].inputs[0];
+    const auto is_long = [](std::int64_t number) { return number > 3'000'000'000; };
+    return wrong_if(x.type() == ElementType::i64 && std::ranges::any_of(x.integers(), is_long));
+  });
+  EXPECT_EQ(shrunk.result.elements, 1);
+  EXPECT_LT(shrunk.trials, 40);
+  EXPECT_TRUE(shrunk.proven.contains({Trait::Kind::type, "64-bit integers"}));
+}
+
+TEST(Shrinker, FindsTheLastVersionThatFails) {
+  const Shrunk shrunk = shrink("Softmax-7/input=f32:2x3/fill=random",
+                               [](const CaseSpec& spec) { return wrong_if(spec.opset < 13); });
+  EXPECT_EQ(shrunk.result.id, "Softmax-11/input=f32:1x1/fill=ints");
+  EXPECT_TRUE(shrunk.proven.contains({Trait::Kind::version, "an opset before 13"}));
+}
+
 TEST(Shrinker, KeepsAValueThatNoOtherDrawHas) {
   const std::string id = "Relu-14/X=f32:5x7/fill=ints+random";
   const double rare = build_case(CaseSpec::parse(id), 0).data_sets[1].inputs[0].reals()[20];
@@ -123,29 +141,47 @@ TEST(Shrinker, MakesEveryOperatorsCasesSmall) {
   EXPECT_LE(20 * large.size(), sizes.size()) << join(large, "\n");
 }
 
-TEST(Faults, TwoCausesInOneOperatorReadAsTwo) {
-  const Verdict verdict = [](const CaseSpec& spec) {
-    return wrong_if(exceeds_one(spec, "strides") || exceeds_one(spec, "dilations"));
-  };
+// The titles of the faults, each with its count and the ids of its variants.
+std::vector<std::string> faults_among(std::span<const std::string> ids, const Verdict& verdict) {
   Census census;
-  for (const char* setting : {"strides=2", "strides=3/pads=1_1", "dilations=2/pads=0_2"}) {
-    for (const char* type : {"f32", "f16"}) {
-      const std::string id = text("Conv-22/X={0}:1x2x9/W={0}:3x2x2/{1}/fill=ints", type, setting);
-      add_to_census(judged(id, verdict), census);
-    }
-  }
-  std::map<std::string, std::int64_t> counts;
+  for (const std::string& id : ids) add_to_census(judged(id, verdict), census);
   const auto shrink_all = [&](std::span<const CaseResult> batch) {
     std::vector<std::optional<Shrunk>> shrunk;
     for (const CaseResult& failure : batch) shrunk.emplace_back(shrink(failure.id, verdict));
     return shrunk;
   };
+  std::vector<std::string> lines;
   for (const Fault& fault : find_faults(census, {}, shrink_all)) {
-    counts[title_of(fault)] += fault.count();
+    lines.push_back(text("{} ({})", title_of(fault), fault.count()));
+    for (const Fault& variant : fault.variants) lines.back() += " " + variant.example().id;
   }
-  EXPECT_THAT(counts,
-              testing::ElementsAre(testing::Pair("Conv: wrong values with dilations > 1", 2),
-                                   testing::Pair("Conv: wrong values with strides > 1", 4)));
+  return lines;
+}
+
+TEST(Faults, TwoCausesInOneOperatorReadAsTwo) {
+  std::vector<std::string> ids;
+  for (const char* setting : {"strides=2", "strides=3/pads=1_1", "dilations=2/pads=0_2"}) {
+    for (const char* type : {"f32", "f16"}) {
+      ids.push_back(text("Conv-22/X={0}:1x2x9/W={0}:3x2x2/{1}/fill=ints", type, setting));
+    }
+  }
+  const Verdict verdict = [](const CaseSpec& spec) {
+    return wrong_if(exceeds_one(spec, "strides") || exceeds_one(spec, "dilations"));
+  };
+  EXPECT_THAT(faults_among(ids, verdict),
+              testing::ElementsAre("Conv: wrong values with strides > 1 (4)",
+                                   "Conv: wrong values with dilations > 1 (2)"));
+}
+
+TEST(Faults, OneCauseInSeveralOperatorsReadsAsOneAndShowsEach) {
+  const std::vector<std::string> ids{"Abs-13/X=i64:3/fill=ints", "Neg-13/X=i64:2x2/fill=ints",
+                                     "Transpose-25/data=i64:2x3/fill=ints"};
+  const Verdict verdict = [](const CaseSpec& spec) {
+    return wrong_if(spec.type() == ElementType::i64);
+  };
+  EXPECT_THAT(faults_among(ids, verdict),
+              testing::ElementsAre("Abs, Neg, Transpose: wrong values with 64-bit integers (3) "
+                                   "Neg-13/X=i64:1/fill=ints Transpose-25/data=i64:1/fill=ints"));
 }
 
 }  // namespace

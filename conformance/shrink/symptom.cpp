@@ -53,11 +53,11 @@ Symptom of_values(std::span<const WrongElement> examples) {
     const auto actual = number_in(example.actual);
     if (!expected || !actual) return {Symptom::Kind::wrong, "wrong values"};
     if (std::isnan(*expected)) {
-      found = {Symptom::Kind::other, "a number in place of NaN"};
+      found = {Symptom::Kind::special, "a number in place of NaN"};
     } else if (std::isinf(*expected)) {
-      found = {Symptom::Kind::other, "a lost infinity"};
+      found = {Symptom::Kind::special, "a lost infinity"};
     } else if (!std::isfinite(*actual)) {
-      found = {Symptom::Kind::other, "NaN or infinity in place of a number"};
+      found = {Symptom::Kind::special, "NaN or infinity in place of a number"};
     } else if (std::abs(*actual - *expected) > slight_error * std::abs(*expected)) {
       return {Symptom::Kind::wrong, "wrong values"};
     }
@@ -77,13 +77,17 @@ std::string last_words(const std::string& message) {
   return "..." + tail.substr(tail.find(' ') + 1);
 }
 
+std::string message_of(const CaseResult& failure) {
+  return without_details(failure.reason, failure.op);
+}
+
 Symptom Symptom::of(const CaseResult& failure) {
   const std::string_view reason = failure.reason;
   if (failure.status == Status::timed_out) return {Kind::fatal, "a hang"};
   // Corrupt memory shows at any later stage, and by any signal.
   if (failure.status == Status::crashed) return {Kind::fatal, "a crash"};
   if (!failing_data_set(failure)) {
-    return {Kind::message, last_words(without_details(reason, failure.op))};
+    return {Kind::message, last_words(message_of(failure))};
   }
 
   // Stray writes come first, and are the graver fault.
@@ -94,12 +98,14 @@ Symptom Symptom::of(const CaseResult& failure) {
     return {Kind::other, without_details(finding, failure.op)};
   }
   if (!failure.where.empty() && failure.where.front().starts_with("never written")) {
-    return {Kind::other, "elements that are never written"};
+    return {Kind::special, "elements that are never written"};
   }
   Symptom symptom = of_values(failure.examples);
   constexpr std::string_view known = "matches a known mistake: ";
   for (const std::string& note : failure.notes) {
-    if (note.starts_with(known)) symptom.mistake = note.substr(known.size());
+    if (note.starts_with(known) && symptom.mistake.empty()) {
+      symptom.mistake = note.substr(known.size());
+    }
   }
   return symptom;
 }

@@ -1,10 +1,10 @@
 #include "conformance/shrink/traits.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "conformance/cases/notation.h"
 #include "conformance/shrink/moves.h"
-#include "conformance/shrink/shrinker.h"
 #include "models/schema.h"
 #include "models/text.h"
 
@@ -13,14 +13,22 @@ namespace {
 
 using enum Trait::Kind;
 
+bool is_plain(Fill fill) { return fill == Fill::ints || fill == Fill::random; }
+
 // Types that tend to share their code.
 std::string class_of(ElementType element) {
   const int bits = info(element).bits;
   if (is_integer(element)) {
-    return bits < 8 ? "packed integers" : bits < 32 ? "short integers" : "long integers";
+    return bits < 8    ? "packed integers"
+           : bits < 32 ? "short integers"
+                       : text("{}-bit integers", bits);
   }
   if (!is_real(element) || bits > 16) return std::string(name_of(element));
   return bits == 16 ? "16-bit reals" : "reals of 8 bits or fewer";
+}
+
+Trait named(Trait::Kind kind, const std::string& name, std::string_view quality) {
+  return {kind, text("{} {}", name, quality), static_cast<std::uint8_t>(name.size() + 1)};
 }
 
 void add_numbers(const std::string& name, std::span<const std::int64_t> numbers, Traits& traits) {
@@ -41,38 +49,43 @@ void add_attribute(const Schema& schema, const std::string& name, const Attribut
   if (const auto* list = std::get_if<Integers>(&value)) {
     add_numbers(name, *list, traits);
   } else if (number != nullptr && *number != 0 && notation::names_a_type(name)) {
-    const ElementType named = type_from_onnx(*number);
-    if (named != ElementType::f32) traits.insert({type, text("{} {}", name, class_of(named))});
+    const ElementType element = type_from_onnx(*number);
+    if (element != ElementType::f32) traits.insert(named(type, name, class_of(element)));
   } else if (number != nullptr) {
     add_numbers(name, {number, 1}, traits);
     if (*number == 0 && has_default) traits.insert({setting, name + " = 0"});
   } else if (std::holds_alternative<std::string>(value) && has_default) {
     // SAME_UPPER and SAME_LOWER are one thing.
     const bool capitals = words == upper_case(words);
-    traits.insert(
-        {setting, name + " " + words.substr(0, capitals ? words.find('_') : words.size())});
+    traits.insert(named(setting, name, words.substr(0, capitals ? words.find('_') : words.size())));
   } else if (has_default) {
     traits.insert({setting, name + " given"});
   }
   if (words.size() <= 24) traits.insert({remark, text("{} = {}", name, words)});
 }
 
-void add_operand(const Schema& schema, const Operand& operand, ElementType main_type,
+void add_operand(const CaseSpec& node, const Operand& operand, ElementType main_type,
                  Traits& traits) {
+  const Schema& schema = schema_of(node.op, node.opset);
   const auto formal = std::ranges::find(schema.inputs, operand.name, &Schema::Input::name);
   if (formal != schema.inputs.end() && formal - schema.inputs.begin() >= schema.required_inputs) {
     traits.insert({setting, operand.name + " given"});
   }
   if (!operand.source.empty()) return;
-  traits.insert(operand.constant ? Trait{form, operand.name + " constant"}
+  traits.insert(operand.constant ? named(form, operand.name, "constant")
                                  : Trait{remark, operand.name + " as an input"});
-  if (is_setting(operand)) {
+  if (is_setting(node, operand)) {
     for (const Integers& list : operand.values) add_numbers(operand.name, list, traits);
     return;
   }
   if (operand.type != main_type && operand.type != ElementType::f32 &&
       formal != schema.inputs.end() && std::ranges::contains(formal->types, ElementType::f32)) {
-    traits.insert({type, text("{} of {}", operand.name, class_of(operand.type))});
+    traits.insert(named(type, operand.name + " of", class_of(operand.type)));
+  }
+  for (const std::vector<double>& list : operand.reals) {
+    for (const double real : list) {
+      if (!std::isfinite(real)) traits.insert({data, std::isnan(real) ? "NaN" : "an infinity"});
+    }
   }
   for (const Shape& shape : operand.shapes) {
     if (element_count(shape) == 0) traits.insert({data, std::string(empty_operand)});
@@ -92,13 +105,19 @@ Traits traits_of(const CaseSpec& spec, std::optional<std::size_t> data_set) {
   for_each_node(spec, [&](const CaseSpec& node) {
     const Schema& schema = schema_of(node.op, spec.opset);
     for (const auto& [name, value] : node.attributes) add_attribute(schema, name, value, traits);
-    for (const Operand& operand : node.operands) add_operand(schema, operand, spec.type(), traits);
+    for (const Operand& operand : node.operands) add_operand(node, operand, spec.type(), traits);
     if (node.outputs > schema.required_outputs) traits.insert({setting, "optional outputs"});
   });
   const Schema& schema = schema_of(spec.op, spec.opset);
-  if (spec.type() != ElementType::f32 && !schema.inputs.empty() &&
-      schema.allows(ElementType::f32)) {
+  const auto allows = [&](ElementType plain) {
+    return !schema.inputs.empty() && schema.allows(plain);
+  };
+  if (allows(ElementType::f32) ? spec.type() != ElementType::f32
+                               : allows(ElementType::i32) && spec.type() != ElementType::i32) {
     traits.insert({type, class_of(spec.type())});
+  }
+  for (const int opset : later_opsets(spec)) {
+    traits.insert({version, text("{}{}", before_opset, opset)});
   }
   if (spec.is_dynamic()) traits.insert({form, "changing shapes"});
   if (data_set ? !is_plain(spec.fills[*data_set % spec.fills.size()])

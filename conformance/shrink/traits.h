@@ -10,6 +10,7 @@ namespace plumb {
 struct Trait {
   enum class Kind : std::uint8_t {
     setting,  // Of an attribute, or of an optional operand.
+    version,  // That a later opset changes the operator.
     type,
     data,  // Unusual values, or none at all.
     form,  // Constants and changing shapes.
@@ -19,6 +20,16 @@ struct Trait {
 
   Kind kind;
   std::string words;
+  std::uint8_t name_length = 0;  // Of a start that names an operand or attribute.
+
+  [[nodiscard]] std::string_view name() const {
+    return std::string_view(words).substr(0, name_length);
+  }
+
+  // What is said of it: "constant", "SAME".
+  [[nodiscard]] std::string_view quality() const {
+    return std::string_view(words).substr(name_length);
+  }
 
   auto operator<=>(const Trait&) const = default;
 };
@@ -28,6 +39,7 @@ struct Trait {
 using Traits = std::set<Trait>;
 
 inline constexpr std::string_view unusual_values = "unusual values";
+inline constexpr std::string_view before_opset = "an opset before ";
 inline constexpr std::string_view empty_operand = "an empty operand";
 
 // With a data set, only that one's data counts.

@@ -70,7 +70,7 @@ void propose_values(const CaseSpec& spec, Moves& moves) {
   for (std::size_t node = 0; node < node_count(spec); ++node) {
     const std::vector<Operand>& operands = node_at(spec, node).operands;
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (operands[i].source.empty() && !is_setting(operands[i])) {
+      if (operands[i].source.empty() && !is_setting(node_at(spec, node), operands[i])) {
         propose_elements(node, i, operands[i], moves);
       }
     }

@@ -1,4 +1,4 @@
-// The reference with one planted fault, or with kernels that are right in another way.
+// The reference with planted faults, or with kernels that are right in another way.
 
 #include <algorithm>
 #include <thread>
@@ -19,8 +19,7 @@ std::vector<Fault> all_faults() {
 }
 
 template <class Row>
-std::optional<Row> chosen(std::span<const Row> rows, const char* key, const std::string& name) {
-  if (name.empty()) return std::nullopt;
+Row chosen(std::span<const Row> rows, const char* key, const std::string& name) {
   const auto found = std::ranges::find(rows, lower_case(name), &Row::name);
   if (found != rows.end()) return *found;
   std::vector<std::string> names(rows.size());
@@ -30,7 +29,7 @@ std::optional<Row> chosen(std::span<const Row> rows, const char* key, const std:
 }
 
 struct Behaviour {
-  std::optional<Fault> fault;
+  std::vector<Fault> faults;
   std::optional<Mode> mode;
   Memory memory;
 
@@ -45,10 +44,15 @@ struct Behaviour {
       }
       return outputs;
     }
-    if (fault && std::ranges::contains(split(fault->operators, ','), call.node.full_op())) {
+    const auto applies = [&](const Fault& fault) {
+      return std::ranges::contains(split(fault.operators, ','), call.node.full_op());
+    };
+    if (std::ranges::any_of(faults, applies)) {
       try {
         Step step(call, around);
-        fault->plant(step);
+        for (const Fault& fault : faults) {
+          if (applies(fault)) fault.plant(step);
+        }
         return step.finish();
       } catch (const Error&) {
         // Or the case would fail by an error that the fault does not describe.
@@ -110,10 +114,14 @@ class FaultyExecutable : public sdk::Executable {
 class FaultyDevice : public sdk::Device {
  public:
   explicit FaultyDevice(const sdk::OpenOptions& options)
-      : behaviour_{chosen<Fault>(all_faults(), "FAULT", options.property("FAULT")),
-                   chosen(modes(), "MODE", options.property("MODE"))},
-        lists_(is_on(options.properties, "CATALOG")) {
-    if (behaviour_.fault && behaviour_.mode) fail("give FAULT or MODE, not both");
+      : lists_(is_on(options.properties, "CATALOG")) {
+    const std::string faults = options.property("FAULT");
+    const std::string mode = options.property("MODE");
+    if (!faults.empty() && !mode.empty()) fail("give FAULT or MODE, not both");
+    if (!mode.empty()) behaviour_.mode = chosen(modes(), "MODE", mode);
+    for (const std::string_view name : split(faults, ',')) {
+      behaviour_.faults.push_back(chosen<Fault>(all_faults(), "FAULT", std::string(name)));
+    }
   }
 
   [[nodiscard]] Properties describe() const override {

@@ -42,6 +42,30 @@ TEST_F(Selftest, RightModesRoundInWaysOfTheirOwn) {
   }
 }
 
+TEST_F(Selftest, ShrinksAHangWithoutWaitingForEachTrial) {
+  EXPECT_EQ(conformance("--device FAULTY --config FAULT=scan-hangs --timeout 2.6 "
+                        "--filter CumSum-14/x=f16:2x300/axis=i64:scalar@1/fill=ints"),
+            1);
+  EXPECT_THAT(report.at("groups").at(0).at("shrunk").at("id").get<std::string>(),
+              HasSubstr("x=f32:1x257/"));
+}
+
+TEST_F(Selftest, ShrinksAFaultInACacheKeyToACaseThatFailsAlone) {
+  const std::string run = "--device FAULTY --config FAULT=key-lacks-flag --filter ";
+  EXPECT_EQ(conformance(run + "AveragePool --level smoke"), 1);
+  const std::string id = report.at("groups").at(0).at("shrunk").at("id");
+  EXPECT_THAT(id, HasSubstr("X=f32:1x1x1/"));
+  EXPECT_EQ(conformance(run + id + " --shrink 0"), 1);
+}
+
+TEST_F(Selftest, TwoFaultsInOneOperatorReadAsTwo) {
+  EXPECT_EQ(conformance("--device FAULTY --config FAULT=conv-group-offset,same-ignores-dilation "
+                        "--filter Conv --level smoke"),
+            1);
+  EXPECT_THAT(out, ContainsRegex("[12]\\. Conv: [^\n]*group > 1"));
+  EXPECT_THAT(out, ContainsRegex("[12]\\. Conv: [^\n]*auto_pad SAME"));
+}
+
 TEST_F(Selftest, NamesANearMiss) {
   EXPECT_EQ(shell("conformance selftest --only scan-hang"), 2);
   EXPECT_THAT(err, HasSubstr("did you mean scan-hangs?"));
