@@ -70,25 +70,27 @@ Filter::Filter(std::span<const std::string> arguments, std::span<const std::stri
   only_excludes_ = std::ranges::all_of(terms_, &Term::excludes);
 }
 
-bool Filter::Term::matches(const std::string& op, const std::string& id) const {
+bool Filter::Term::matches(std::span<const std::string> names, const std::string& id) const {
   if (kind == Kind::glob) return fnmatch(pattern.c_str(), id.c_str(), FNM_CASEFOLD) == 0;
   if (kind == Kind::id) return pattern == id;
   return same_name(pattern, id) ||
-         std::ranges::any_of(names_of(op), std::bind_front(same_name, pattern));
+         std::ranges::any_of(names, std::bind_front(same_name, std::cref(pattern)));
 }
 
 bool Filter::may_select(const std::string& op) const {
+  const std::vector<std::string> names = names_of(op);
   return only_excludes_ || std::ranges::any_of(terms_, [&](const Term& term) {
-           return !term.excludes && (term.kind == Term::Kind::glob || term.matches(op, "") ||
+           return !term.excludes && (term.kind == Term::Kind::glob || term.matches(names, "") ||
                                      (term.kind == Term::Kind::name && op == chains));
          });
 }
 
 bool Filter::selects(const std::string& op, const std::string& id) {
+  if (names_.empty() || names_.front() != op) names_ = names_of(op);
   bool included = only_excludes_;
   bool excluded = false;
   for (Term& term : terms_) {
-    if (!term.matches(op, id)) continue;
+    if (!term.matches(names_, id)) continue;
     term.matched = true;
     (term.excludes ? excluded : included) = true;
   }

@@ -36,11 +36,13 @@ class Filter {
     bool excludes;
     bool matched = false;
 
-    [[nodiscard]] bool matches(const std::string& op, const std::string& id) const;
+    // `names` are those of the case's operator.
+    [[nodiscard]] bool matches(std::span<const std::string> names, const std::string& id) const;
   };
 
   std::vector<Term> terms_;
   bool only_excludes_ = true;
+  std::vector<std::string> names_;  // Of the last case's operator, its own first.
 };
 
 }  // namespace plumb

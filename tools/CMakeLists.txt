@@ -2,13 +2,18 @@ find_package(CLI11 2.7 REQUIRED)
 find_package(nlohmann_json 3.12 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS conformance/*.cpp)
-list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "(_test|/arguments)\\.cpp$")
 add_executable(conformance ${sources})
 plumb_build_cold_sources_small(${sources})
-target_link_libraries(conformance PRIVATE plumb_conformance CLI11::CLI11)
-target_compile_definitions(conformance PRIVATE PLUMB_VERSION="${PROJECT_VERSION}")
-# The parser is most of this program's build time and none of its run time.
-set_source_files_properties(conformance/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# The parser is most of this program's build time and none of its run time. It is linked last, or
+# everything else would call its unoptimised copies of the standard library's templates.
+add_library(plumb_arguments STATIC conformance/arguments.cpp)
+target_compile_options(plumb_arguments PRIVATE -O0)
+target_link_libraries(plumb_arguments PRIVATE CLI11::CLI11)
+target_link_libraries(conformance PRIVATE plumb_conformance plumb_reference plumb_host plumb_reports
+  plumb_ir plumb_models "$<LINK_LIBRARY:WHOLE_ARCHIVE,plumb_arguments>")
+set_property(TARGET conformance plumb_arguments APPEND PROPERTY
+  COMPILE_DEFINITIONS PLUMB_VERSION="${PROJECT_VERSION}")
 add_dependencies(product conformance)
 
 foreach(file gtest/plumbline_gtest.h ci/github-nightly.yml ci/slurm-submit.sh ci/slurm-shard.sh
