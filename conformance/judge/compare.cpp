@@ -45,27 +45,47 @@ Score score_real(const Value& expected, std::size_t i, double actual) {
   return {right ? std::min(used, 1.0) : used, right};
 }
 
-// Nearly every element is plainly inside its bound, so one tight loop settles most outputs.
-std::optional<double> plainly_right(const Value& expected, const Value& actual) {
-  if (expected.verbatim) return std::nullopt;
-  if (!is_real(expected.type)) {
-    return expected.integers == actual.integers ? std::optional(0.0) : std::nullopt;
-  }
+// The largest share of a bound that these elements use, from `first` on, if all are well inside.
+std::optional<double> plainly_right(const Value& expected, std::size_t first,
+                                    std::span<const double> actual) {
   const FloatFormat format = info(expected.type).format;
   double most = 0;
-  for (std::size_t i = 0; i < expected.reals.size(); ++i) {
-    const double bound = expected.bound_at(i);
-    const double value = expected.reals[i];
-    const double error = std::abs(actual.reals[i] - value);
-    if (error == 0) continue;
-    if (actual.reals[i] < expected.lowest || actual.reals[i] > expected.highest)
-      return std::nullopt;
-    const double allowed = bound + format.half_ulp(std::abs(value) + bound);
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const double value = expected.reals[first + i];
+    if (actual[i] == value) {
+      if (expected.verbatim && std::signbit(actual[i]) != std::signbit(value)) return std::nullopt;
+      continue;
+    }
+    if (actual[i] < expected.lowest || actual[i] > expected.highest) return std::nullopt;
+    const double bound = expected.bound_at(first + i);
+    const double error = std::abs(actual[i] - value);
     // Under the bound plus the gap on the narrower side, some number in the bound rounds to it.
     if (!(error < bound + format.half_ulp(std::max(std::abs(value) - bound, 0.0)))) {
       return std::nullopt;
     }
+    const double allowed = bound + format.half_ulp(std::abs(value) + bound);
     if (error > most * allowed) most = error / allowed;
+  }
+  return most;
+}
+
+// That settles most outputs, and needs only a cache-sized piece of them widened at a time.
+std::optional<double> plainly_right(const Value& expected, const Tensor& actual) {
+  if (expected.choice || !is_numeric(expected.type)) return std::nullopt;
+  constexpr std::int64_t piece_size = 4096;
+  const std::int64_t size = actual.size();
+  double most = 0;
+  for (std::int64_t first = 0; first < size; first += piece_size) {
+    const Tensor piece = Tensor::view(actual.type(), {std::min(piece_size, size - first)},
+                                      actual.data() + first * info(actual.type()).bits / 8);
+    if (is_real(expected.type)) {
+      const std::optional<double> used = plainly_right(expected, first, piece.reals());
+      if (!used) return std::nullopt;
+      most = std::max(most, *used);
+    } else if (!std::ranges::equal(piece.integers(),
+                                   std::span(expected.integers).subspan(first, piece.size()))) {
+      return std::nullopt;
+    }
   }
   return most;
 }
@@ -185,10 +205,6 @@ void compare_elements(const Comparison& comparison, const Compared& compared, Ve
         {text("{} item {}", name, i), expected.items[i], actual.items()[i], answer.items[i]},
         verdict);
   }
-  if (const auto used = plainly_right(expected, answer)) {
-    verdict.bound_used = std::max(verdict.bound_used, *used);
-    return;
-  }
   std::vector<std::int64_t> wrong;
   std::vector<double> excess;
   for (std::size_t i = 0; i < expected.size(); ++i) {
@@ -232,13 +248,17 @@ void compare_elements(const Comparison& comparison, const Compared& compared, Ve
 
 Verdict Comparison::verdict() const {
   Verdict verdict{.meaningful = !expected.empty()};
-  std::vector<Value> answers;
+  std::vector<Value> answers;  // Without a type where the output is plainly right.
   for (std::size_t i = 0; i < expected.size(); ++i) {
     if (const std::string mismatch = structure_mismatch(expected[i], actual[i]);
         !mismatch.empty()) {
       return {.bound_used = infinity, .reason = text("output {} {}", i, mismatch)};
     }
-    answers.push_back(Value::of(actual[i]));
+    const std::optional<double> used = plainly_right(expected[i], actual[i]);
+    answers.push_back(used ? Value() : Value::of(actual[i]));
+    if (!used) continue;
+    verdict.bound_used = std::max(verdict.bound_used, *used);
+    verdict.meaningful = verdict.meaningful && is_meaningful(expected[i]);
   }
   try {
     settle_choices(expected, answers);
@@ -246,6 +266,7 @@ Verdict Comparison::verdict() const {
     return {.bound_used = infinity, .reason = wrong.what()};
   }
   for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (answers[i].type == ElementType::undefined) continue;
     compare_elements(*this, {text("output {}", i), expected[i], actual[i], answers[i]}, verdict);
   }
   return verdict;

@@ -26,6 +26,7 @@ Verdict compare_runs(const Judge& judge, std::span<const Evaluation> truth,
     const Evaluation& expected = truth[i % truth.size()];
     vague = vague || !expected.undecidable.empty();
     if (!expected.undecidable.empty()) continue;
+    if (i >= truth.size() && runs[i].repeats(runs[i - truth.size()])) continue;
     Verdict verdict =
         Comparison{expected.outputs, runs[i].outputs, runs[i].poison, judge.channels_first}
             .verdict();
@@ -58,6 +59,12 @@ std::string why_inconclusive(std::span<const Evaluation> truth) {
 }
 
 }  // namespace
+
+bool Observation::repeats(const Observation& earlier) const {
+  return std::ranges::equal(outputs, earlier.outputs, [](const Tensor& a, const Tensor& b) {
+    return a.data() != nullptr && a.data() == b.data();
+  });
+}
 
 void Judge::check_stored_outputs() const {
   for (std::size_t set = 0; set < truth.size(); ++set) {

@@ -10,6 +10,9 @@ struct Observation {
   std::vector<Tensor> outputs;
   std::byte poison;
   std::string trespass;  // What it wrote that it had no right to. Empty if nothing.
+
+  // Whether they share the data of every output.
+  [[nodiscard]] bool repeats(const Observation& earlier) const;
 };
 
 // Decides on one case, given the reference's answer to each of its data sets.

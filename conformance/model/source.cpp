@@ -1,13 +1,10 @@
 #include "conformance/model/source.h"
 
 #include <algorithm>
-#include <mutex>
-#include <shared_mutex>
 
 #include "conformance/cases/notation.h"
 #include "conformance/extensions.h"
-#include "conformance/model/walk.h"
-#include "conformance/model/whole.h"
+#include "conformance/model/layers.h"
 #include "models/error.h"
 #include "models/graph_walk.h"
 #include "plugins/host/extension_file.h"
@@ -35,54 +32,8 @@ std::string node_id(const Node& node, std::size_t index) {
               node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name);
 }
 
-// Hands out the nodes' cases. Threads ask for them nearly in order, so one walk serves them all.
-class Layers {
- public:
-  explicit Layers(Case model) : whole(std::move(model)) {}
-
-  Case at(std::size_t index) {
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = kept_.find(index); found != kept_.end()) return found->second;
-    if (!walk_ || walk_->position() > index) walk_.emplace(whole, reference::Options());
-    // A node that is passed over may belong to a thread that is a moment late.
-    const std::size_t near = index - std::min<std::size_t>(index, core_count());
-    std::erase_if(kept_, [&](const auto& entry) {
-      return entry.first < near && !failed_.contains(entry.first);
-    });
-    for (std::size_t next = std::max(walk_->position(), near); next <= index; ++next) {
-      try {
-        kept_[next] = walk_->part({&next, 1});
-      } catch (const Error&) {
-        if (next == index) throw;
-      }
-    }
-    return kept_[index];
-  }
-
-  // The first few failures stay, for their reruns and reproducers.
-  void note_failure(std::size_t index) {
-    const std::scoped_lock lock(mutex_);
-    if (failed_.size() < 8) failed_.insert(index);
-  }
-
-  // Waits for the nodes that other threads are still judging.
-  bool any_failed() {
-    const std::scoped_lock lock(running, mutex_);
-    return !failed_.empty();
-  }
-
-  const Case whole;
-  std::shared_mutex running;  // Shared by the nodes that are being judged.
-
- private:
-  std::mutex mutex_;
-  std::optional<Walk> walk_;
-  std::map<std::size_t, Case> kept_;
-  std::set<std::size_t> failed_;
-};
-
 CaseRef node_case(const std::shared_ptr<Layers>& layers, std::size_t index, ElementType type) {
-  const Node& node = layers->whole.model.graph.nodes[index];
+  const Node& node = layers->whole().model.graph.nodes[index];
   CaseRef ref{.id = node_id(node, index),
               .op = node.full_op(),
               .suite = "single-layer",
@@ -90,27 +41,9 @@ CaseRef node_case(const std::shared_ptr<Layers>& layers, std::size_t index, Elem
               .opset = node.version(),
               .build = [layers, index](std::uint64_t) { return layers->at(index); }};
   ref.run = [layers, index, plain = ref](const Trial& trial) {
-    const std::shared_lock lock(layers->running);
-    CaseResult result = trial.run(plain);
-    if (is_failure(result.status)) layers->note_failure(index);
-    return result;
+    return layers->judge_node(trial, plain, index);
   };
   return ref;
-}
-
-CaseResult run_whole(Layers& layers, const Trial& trial) {
-  CaseResult result{.status = Status::inconclusive,
-                    .reason = "it was not run, since nodes fail alone"};
-  try {
-    if (!layers.any_failed()) result = judge_whole(trial, layers.whole);
-  } catch (const DeviceUnavailable&) {
-    throw;
-  } catch (const Error& error) {
-    result = {.status = Status::error, .reason = error.what()};
-  }
-  result.id = whole_model_id;
-  result.op = "Model";
-  return result;
 }
 
 }  // namespace
@@ -119,7 +52,7 @@ std::vector<CaseRef> model_cases(const ModelOptions& options, std::uint64_t seed
   Case whole{.model = read_with_operators(options.file, loaded_operators())};
   whole.data_sets = {{"from the model", model_inputs(whole.model.graph, options.inputs, seed)}};
   const auto layers = std::make_shared<Layers>(std::move(whole));
-  const Graph& graph = layers->whole.model.graph;
+  const Graph& graph = layers->whole().model.graph;
   ValueInfos values;
   add_values(graph, values);
   std::vector<CaseRef> cases;
@@ -134,7 +67,7 @@ std::vector<CaseRef> model_cases(const ModelOptions& options, std::uint64_t seed
        .op = "Model",
        .suite = "fusion",
        .type = graph.inputs.empty() ? ElementType::undefined : graph.inputs.front().type,
-       .run = [layers](const Trial& trial) { return run_whole(*layers, trial); }});
+       .run = [layers](const Trial& trial) { return layers->judge_model(trial); }});
   return cases;
 }
 

@@ -106,8 +106,9 @@ Case smallest_part(const Trial& trial, Case test, const CaseResult& failure) {
 CaseResult judge_whole(const Trial& trial, const Case& whole) {
   CaseResult result = judge(trial, whole);
   if (!is_failure(result.status) || result.status == Status::timed_out) return result;
-  const std::vector<Node> nodes =
-      smallest_part({trial.workers, trial.profile, trial.seed}, whole, result).model.graph.nodes;
+  Trial untimed = trial;
+  untimed.bench = {};
+  const std::vector<Node> nodes = smallest_part(untimed, whole, result).model.graph.nodes;
   std::vector<std::string> labels;
   for (const Node& node : std::span(nodes).first(std::min(nodes.size(), most_nodes_named))) {
     labels.push_back(node.name.empty() ? text("{} -> '{}'", node.label(), node.outputs.at(0))

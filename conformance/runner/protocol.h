@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "conformance/runner/guards.h"
 #include "conformance/shrink/validity.h"
 #include "plugins/host/device.h"
 #include "reports/report.h"
@@ -16,9 +17,6 @@ inline constexpr int worker_memory = 4;
 
 // The first argument that makes the program a worker.
 inline constexpr std::string_view worker_command = "--worker";
-
-// On each side of every tensor.
-inline constexpr std::size_t guard_bytes = 512;
 
 struct DeviceSettings {
   std::string name;
@@ -41,9 +39,10 @@ struct Opened {
 struct Placed {
   ElementType type = ElementType::undefined;
   Shape shape;
-  std::size_t offset = 0;  // In the shared memory.
+  std::size_t offset = 0;  // In the worker's memory, or else in the shared weights.
+  bool shared = false;
 
-  void fields(auto& visit) { visit(type, shape, offset); }
+  void fields(auto& visit) { visit(type, shape, offset, shared); }
 };
 
 struct RunOrder {
@@ -67,6 +66,7 @@ struct Job {
   std::size_t memory_size = 0;
   std::string model;
   std::vector<Placed> weights;
+  std::string shared_weights;  // See SharedWeights::path.
   std::vector<RunOrder> runs;
   bool spin = false;  // See Channel::spins.
   CheckOrder check;   // If it has an id, it is the whole job.
@@ -78,7 +78,7 @@ struct Job {
   double timed_seconds = 0;  // If set, the last run is repeated for so long, without guards.
 
   void fields(auto& visit) {
-    visit(memory_size, model, weights, runs, spin, check, vet, seed, timed_seconds);
+    visit(memory_size, model, weights, shared_weights, runs, spin, check, vet, seed, timed_seconds);
   }
 };
 

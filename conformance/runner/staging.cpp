@@ -1,5 +1,7 @@
 #include "conformance/runner/staging.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -8,14 +10,25 @@
 namespace plumb {
 namespace {
 
-constexpr std::size_t alignment = 64;
+// Pages that are given back cost time when they are next used, so small tensors keep theirs.
+constexpr std::size_t block_bytes = 8 << 20;
 
-// Runs alternate between two patterns, since any one may happen to be the right answer. As reals
-// they are NaN or huge, so a stray read spoils the result. An output's guard differs from an
-// input's, or a copy that overruns both would not show.
-constexpr std::array poisons{std::byte{0xff}, std::byte{0x7b}};
-constexpr std::array input_guards{std::byte{0x7f}, std::byte{0xff}};
-constexpr std::array output_guards{std::byte{0xa5}, std::byte{0x5a}};
+// Visits the bytes piece by piece, and gives back the pages of each whole block behind it.
+template <class Visit>
+void drain(std::byte* memory, const Placed& place, Visit visit) {
+  constexpr std::size_t page = 4096;
+  const std::size_t size = byte_size(place.type, place.shape);
+  for (std::size_t done = 0; done < size; done += block_bytes) {
+    const std::size_t first = place.offset + done;
+    visit(done, std::span(memory + first, std::min(block_bytes, size - done)));
+    if (size - done < block_bytes) break;
+    madvise(memory + (first + page - 1) / page * page, block_bytes - page, MADV_REMOVE);
+  }
+}
+
+bool holds(const Tensor& tensor, const std::byte* data) {
+  return tensor.bytes().empty() || std::memcmp(data, tensor.data(), tensor.bytes().size()) == 0;
+}
 
 bool is_filled(std::span<const std::byte> zone, std::byte value) {
   return zone.front() == value && std::memcmp(zone.data(), zone.data() + 1, zone.size() - 1) == 0;
@@ -35,31 +48,48 @@ std::string broken_guard(const std::byte* data, std::size_t size, std::byte guar
   return {};
 }
 
-Tensor copy_output(const Produced& produced, const Placed& place, const std::byte* memory) {
+// An answer that repeats an `earlier` one shares its data, and need not be judged again.
+Tensor take_output(const Produced& produced, const Placed& place, std::byte* memory,
+                   const Tensor& earlier) {
   if (produced.type == ElementType::undefined) return {};
   const std::size_t size = byte_size(produced.type, produced.shape);
   const bool in_place = size == byte_size(place.type, place.shape);
   if (!in_place && produced.bytes.size() != size) fail("an output's data is missing");
+  if (in_place && earlier.type() == produced.type && is_numeric(produced.type) &&
+      earlier.shape() == produced.shape && holds(earlier, memory + place.offset)) {
+    drain(memory, place, [](std::size_t, std::span<const std::byte>) {});
+    return earlier;
+  }
   Tensor output(produced.type, produced.shape);
-  std::copy_n(
-      in_place ? memory + place.offset : reinterpret_cast<const std::byte*>(produced.bytes.data()),
-      size, output.data());
+  if (in_place) {
+    drain(memory, place, [&](std::size_t done, std::span<const std::byte> piece) {
+      std::ranges::copy(piece, output.data() + done);
+    });
+  } else {
+    std::ranges::copy(std::as_bytes(std::span(produced.bytes)), output.data());
+  }
   return from_message(output);
 }
 
 }  // namespace
 
 Staging::Staging(const Case& test, std::span<const reference::Evaluation> truth,
-                 double timed_seconds) {
+                 double timed_seconds, const SharedWeights* shared)
+    : data_sets_(truth.size()) {
   const Graph& graph = test.model.graph;
   EncodedModel model = encode_model(test.model);
   job_.model = std::move(model.bytes);
-  job_.memory_size = alignment;  // Past the Progress.
+  job_.memory_size = tensor_alignment;  // Past the Progress.
   // Two at least, for the two poisons.
   job_.runs.resize(std::max<std::size_t>(truth.size(), 2) + (timed_seconds > 0 ? 1 : 0));
   job_.timed_seconds = timed_seconds;
   for (const Tensor& weights : model.weights) {
-    job_.weights.push_back(fence("a constant", weights.type(), weights.shape(), 0, weights));
+    if (const auto offset = shared == nullptr ? std::nullopt : shared->offset_of(weights)) {
+      job_.shared_weights = shared->path();
+      job_.weights.push_back({weights.type(), weights.shape(), *offset, /*shared=*/true});
+    } else {
+      job_.weights.push_back(fence("a constant", weights.type(), weights.shape(), 0, weights));
+    }
   }
   for (std::size_t run = 0; run < job_.runs.size(); ++run) {
     const std::size_t set = run % truth.size();
@@ -80,9 +110,7 @@ Staging::Staging(const Case& test, std::span<const reference::Evaluation> truth,
 
 Placed Staging::fence(std::string name, ElementType type, const Shape& shape, std::size_t run,
                       Tensor contents) {
-  Placed place{type, shape, job_.memory_size + guard_bytes};
-  const std::size_t end = place.offset + byte_size(type, shape) + guard_bytes;
-  job_.memory_size = (end + alignment - 1) / alignment * alignment;
+  Placed place{type, shape, place_guarded(byte_size(type, shape), job_.memory_size)};
   const auto& guards = contents.type() == ElementType::undefined ? output_guards : input_guards;
   fences_.emplace_back(std::move(name), place, run, guards[run % 2], std::move(contents));
   return place;
@@ -92,8 +120,7 @@ void Staging::fill(std::byte* memory) const {
   for (const Fence& fence : fences_) {
     std::byte* data = memory + fence.place.offset;
     const std::size_t size = byte_size(fence.place.type, fence.place.shape);
-    std::fill_n(data - guard_bytes, guard_bytes, fence.guard);
-    std::fill_n(data + size, guard_bytes, fence.guard);
+    fill_guards(data, size, fence.guard);
     if (fence.contents.type() == ElementType::undefined) {
       std::fill_n(data, size, poisons[fence.run % 2]);
     } else {
@@ -106,23 +133,25 @@ std::vector<Observation> Staging::inspect(std::byte* memory, const JobReply& rep
   if (reply.runs.size() != job_.runs.size()) fail("a run is missing");
   std::vector<Observation> runs(job_.runs.size());
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    const std::vector<Placed>& places = job_.runs[run].outputs;
-    const auto& [outputs, trespass] = reply.runs[run];
-    if (outputs.size() != places.size()) fail("an output is missing");
-    runs[run].trespass = trespass;
+    runs[run].trespass = reply.runs[run].trespass;
     runs[run].poison = poisons[run % 2];
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      runs[run].outputs.push_back(copy_output(outputs[i], places[i], memory));
-    }
   }
   for (const Fence& fence : fences_) {
     std::string& trespass = runs[fence.run].trespass;
     const std::byte* data = memory + fence.place.offset;
     const std::size_t size = byte_size(fence.place.type, fence.place.shape);
     if (trespass.empty()) trespass = broken_guard(data, size, fence.guard, fence.name);
-    if (trespass.empty() && fence.contents.data() != nullptr &&
-        std::memcmp(data, fence.contents.data(), size) != 0) {
-      trespass = "changed " + fence.name;
+    if (fence.contents.data() == nullptr) continue;
+    if (trespass.empty() && !holds(fence.contents, data)) trespass = "changed " + fence.name;
+    drain(memory, fence.place, [](std::size_t, std::span<const std::byte>) {});
+  }
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    const std::vector<Placed>& places = job_.runs[run].outputs;
+    const std::vector<Produced>& outputs = reply.runs[run].outputs;
+    if (outputs.size() != places.size()) fail("an output is missing");
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      const Tensor earlier = run < data_sets_ ? Tensor() : runs[run - data_sets_].outputs[i];
+      runs[run].outputs.push_back(take_output(outputs[i], places[i], memory, earlier));
     }
   }
   return runs;

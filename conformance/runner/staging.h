@@ -2,6 +2,7 @@
 
 #include "conformance/judge/judge.h"
 #include "conformance/runner/protocol.h"
+#include "conformance/runner/shared_weights.h"
 
 namespace plumb {
 
@@ -9,14 +10,15 @@ namespace plumb {
 // zones, and afterwards finds what the device did to it.
 class Staging {
  public:
-  // See Job::timed_seconds.
-  Staging(const Case& test, std::span<const reference::Evaluation> truth, double timed_seconds = 0);
+  // See Job::timed_seconds. Weights that are `shared` already stay where they are.
+  Staging(const Case& test, std::span<const reference::Evaluation> truth, double timed_seconds,
+          const SharedWeights* shared);
 
   [[nodiscard]] const Job& job() const { return job_; }
 
   void fill(std::byte* memory) const;
 
-  // Throws on a reply that does not answer the job.
+  // Throws on a reply that does not answer the job. Large tensors are gone from `memory` after it.
   [[nodiscard]] std::vector<Observation> inspect(std::byte* memory, const JobReply& reply) const;
 
  private:
@@ -32,6 +34,7 @@ class Staging {
                Tensor contents);
 
   Job job_;
+  std::size_t data_sets_;
   std::vector<Fence> fences_;
 };
 

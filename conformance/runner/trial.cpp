@@ -95,7 +95,7 @@ Observed observe(WorkerPool& workers, const Staging& staging, CaseResult& result
 
 void Trial::examine(const Case& test, std::span<const reference::Evaluation> truth,
                     const Decide& decide, CaseResult& result) const {
-  const Staging staging(test, truth, bench.seconds);
+  const Staging staging(test, truth, bench.seconds, weights);
   const auto run_on = [&](WorkerPool& pool, CaseResult& verdict) {
     const auto [runs, timing] = observe(pool, staging, verdict);
     if (!runs.empty()) decide(runs, verdict);

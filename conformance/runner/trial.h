@@ -6,6 +6,8 @@
 
 namespace plumb {
 
+class SharedWeights;
+
 // What makes a run a benchmark.
 struct Bench {
   double seconds = 0;  // For each case. 0 times nothing.
@@ -19,6 +21,7 @@ struct Trial {
   std::uint64_t seed;
   std::vector<std::vector<Tensor>>* outputs = nullptr;  // If set, gets those of each run.
   Bench bench;
+  const SharedWeights* weights = nullptr;
 
   // Throws only what concerns more than the case: FileError and DeviceUnavailable.
   [[nodiscard]] CaseResult run(const CaseRef& ref) const;

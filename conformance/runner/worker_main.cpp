@@ -12,6 +12,7 @@
 #include "conformance/runner/health.h"
 #include "conformance/runner/keeper.h"
 #include "conformance/runner/protocol.h"
+#include "conformance/runner/shared_weights.h"
 #include "conformance/runner/stopwatch.h"
 #include "conformance/runner/wire.h"
 #include "conformance/suites/suites.h"
@@ -20,13 +21,24 @@
 namespace plumb {
 namespace {
 
-std::vector<Tensor> views(const std::vector<Placed>& tensors, std::byte* memory) {
+std::vector<Tensor> views(const std::vector<Placed>& tensors, std::byte* memory,
+                          std::byte* shared_weights = nullptr) {
   std::vector<Tensor> result;
   result.reserve(tensors.size());
-  for (const auto& [type, shape, offset] : tensors) {
-    result.push_back(Tensor::view(type, shape, memory + offset));
+  for (const auto& [type, shape, offset, shared] : tensors) {
+    result.push_back(Tensor::view(type, shape, (shared ? shared_weights : memory) + offset));
   }
   return result;
+}
+
+// The harness cannot see what a device does to shared weights, so their guards are watched here.
+std::vector<Placed> with_shared_guards(std::vector<Placed> weights) {
+  for (Placed& place : weights) {
+    if (!place.shared) continue;
+    const std::size_t size = byte_size(place.type, place.shape) + 2 * guard_bytes;
+    place = {ElementType::u8, {static_cast<std::int64_t>(size)}, place.offset - guard_bytes, true};
+  }
+  return weights;
 }
 
 std::size_t fingerprint(std::span<const Tensor> tensors) {
@@ -73,14 +85,19 @@ RunReply run_once(const std::function<RunLog(const OutputAllocator&)>& run, cons
 JobReply perform(const Device& device, Job job, std::byte* memory) {
   JobReply reply;
   auto& progress = *reinterpret_cast<Progress*>(memory);
+  const auto shared = job.shared_weights.empty() ? nullptr : map_privately(job.shared_weights);
+  const std::vector<Tensor> watched = views(with_shared_guards(job.weights), memory, shared.get());
+  const std::size_t constants = fingerprint(watched);
+  const auto check_constants = [&] {
+    if (fingerprint(watched) != constants) reply.runs.back().trespass = "changed a constant";
+  };
   try {
-    const EncodedModel model{std::move(job.model), views(job.weights, memory)};
+    const EncodedModel model{std::move(job.model), views(job.weights, memory, shared.get())};
     if (const auto declined = device.query(model); !declined.empty()) {
       const std::string& reason = declined.front().reason;
       return {.declined = reason.empty() ? "the device gave no reason" : reason};
     }
     if (job.runs.empty()) return reply;
-    const std::size_t constants = fingerprint(model.weights);
     progress.stage = Stage::compile;
     Stopwatch stopwatch(job.timed_seconds);
     auto executable = device.compile(model);
@@ -99,11 +116,12 @@ JobReply perform(const Device& device, Job job, std::byte* memory) {
       } while (timed && stopwatch.wants_more());
       if (outputs.empty()) stopwatch.note_first_result();
       outputs.push_back(fingerprint(views(order.outputs, memory)));
-      if (fingerprint(model.weights) != constants) answer.trespass = "changed a constant";
+      check_constants();
     }
     reply.timing = stopwatch.timing();
     progress.stage = Stage::release;
     executable.reset();
+    if (shared) check_constants();
     // The harness reads the outputs only now, which would hide a run that did not wait for them.
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (fingerprint(views(job.runs[i].outputs, memory)) == outputs[i]) continue;

@@ -79,6 +79,26 @@ TEST_F(ModelCheck, EachNodeAndTheWholePassOnRightDevices) {
   expect_report_fits_its_schema();
 }
 
+// Weights of this size are shared, and outputs of this size are given back piece by piece.
+TEST_F(ModelCheck, LargeTensorsHideNoFault) {
+  GraphBuilder graph(17);
+  const std::string x = graph.input("x", f32, {1, 3, 40, 1});
+  graph.output(graph.node("Add", {x, graph.constant("w", drawn({20000}))}));
+  write_model(graph.model(), folder / "wide.onnx");
+  const std::string run =
+      test_device("misbehaving") + " --device MISBEHAVING --model wide.onnx --shrink 0";
+  EXPECT_EQ(conformance(run), 0) << out << err;
+  for (const auto& [fault, reason] : std::map<std::string, std::string>{
+           {"change weights", "changed a constant"},
+           {"overrun weights", "changed a constant"},
+           {"overrun", "past the end of output 0"},
+           {"last element", "second run of data set 0 (from the model): 1 of 2400000"}}) {
+    EXPECT_EQ(conformance(text("{} --suite single-layer --config 'FAULT={}'", run, fault)), 1)
+        << fault;
+    EXPECT_THAT(report["cases"][0]["reason"], HasSubstr(reason));
+  }
+}
+
 TEST_F(ModelCheck, NamesExactlyTheBadLayerAndReplaysIt) {
   write_network();
   EXPECT_EQ(

@@ -154,6 +154,8 @@ class Misbehaving : public Device {
     if (is("underrun")) *(y.data() - 1) = std::byte{0};
     if (is("change input")) run.inputs[0].data()[0] ^= std::byte{1};
     if (is("change weights")) graph.initializers[0].tensor.data()[0] ^= std::byte{1};
+    if (is("overrun weights")) *graph.initializers[0].tensor.bytes().end() = std::byte{0};
+    if (is("last element") && earlier_runs > 0) y.back() ^= std::byte{0x20};
     if ((is("second run") && earlier_runs > 0) || (is("second model") && compilations_ > 1)) {
       y[3] ^= std::byte{0x20};
     }
