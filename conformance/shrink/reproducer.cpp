@@ -38,7 +38,8 @@ Value limit(Value value, int side) {
     const bool flushes =
         !value.verbatim && std::abs(real) - bound < reference::flush_limit(value.type);
     real = std::clamp(real + side * bound, value.lowest, value.highest);
-    if (flushes && side * real < 0) real = 0;
+    // Only a copy must keep the sign of a zero.
+    if ((flushes && side * real < 0) || (real == 0 && !value.verbatim)) real = side * 0.0;
     if (bound == infinity) real = side < 0 ? 2 : 1;
   }
   return value;

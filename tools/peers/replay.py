@@ -19,9 +19,25 @@ from onnx import numpy_helper
 Run = Callable[[dict[str, Any]], list[Any]]
 FAULT = 1
 
+# OpenVINO's names for the types that NumPy lacks.
+RAW_TYPES = {
+    "bf16": onnx.TensorProto.BFLOAT16,
+    "f8e4m3": onnx.TensorProto.FLOAT8E4M3FN,
+    "f8e5m2": onnx.TensorProto.FLOAT8E5M2,
+    "f8e8m0": onnx.TensorProto.FLOAT8E8M0,
+    "f4e2m1": onnx.TensorProto.FLOAT4E2M1,
+    "i4": onnx.TensorProto.INT4,
+    "u4": onnx.TensorProto.UINT4,
+    "u2": onnx.TensorProto.UINT2,
+}
+
 
 class CannotReplayError(ValueError):
     """A limit of this script, which says nothing about the runtime."""
+
+
+class ChangedInputError(RuntimeError):
+    """The runtime wrote to memory that it was only given to read."""
 
 
 def is_native(element_type: int) -> bool:
@@ -84,6 +100,7 @@ def load_openvino(model: onnx.ModelProto, config: dict[str, str], threads: int) 
         config.setdefault("INFERENCE_NUM_THREADS", str(threads))
     compiled = core.compile_model(core.read_model(model.SerializeToString()), device, config)
     request = compiled.create_infer_request()
+    given: list[tuple[Any, bytes]] = []
 
     def run(inputs: dict[str, Any]) -> list[Any]:
         kept = len(compiled.inputs) == len(inputs)
@@ -93,16 +110,17 @@ def load_openvino(model: onnx.ModelProto, config: dict[str, str], threads: int) 
             if array.size:
                 data = numpy_helper.from_array(array).raw_data
                 tensor.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(data, np.uint8)
+                given.append((tensor.data, data))
             request.set_input_tensor(index, tensor)
         request.infer()
+        if any(memory.tobytes() != data for memory, data in given):
+            raise ChangedInputError
         outputs = []
-        for index, declared in enumerate(model.graph.output):
+        for index in range(len(model.graph.output)):
             tensor = request.get_output_tensor(index)
-            kind = declared.type.tensor_type.elem_type
+            kind = RAW_TYPES.get(tensor.element_type.get_type_name())
             data = tensor.data.copy()
-            outputs.append(
-                data if is_native(kind) else from_bytes(data.tobytes(), kind, tensor.shape)
-            )
+            outputs.append(from_bytes(data.tobytes(), kind, tensor.shape) if kind else data)
         return outputs
 
     return run
@@ -132,6 +150,8 @@ def difference(actual: Any, lowest: Any, highest: Any) -> str:
     right = (lowest <= actual) & (actual <= highest) | (lowest > highest)
     if lowest.dtype.kind == "f":
         right |= np.isnan(lowest) & np.isnan(actual)
+        one_zero = (lowest == 0) & (highest == 0) & (np.signbit(lowest) == np.signbit(highest))
+        right &= ~one_zero | (np.signbit(actual) == np.signbit(lowest))
     if np.all(right):
         return ""
     at = tuple(int(i) for i in np.argwhere(~np.atleast_1d(right))[0])
@@ -162,6 +182,8 @@ def first_fault(folder: Path) -> str:
             outputs = run(inputs)
         except (ImportError, CannotReplayError):
             raise
+        except ChangedInputError:
+            return f"{data.name}: an input of this or an earlier run has changed"
         except Exception as error:  # A runtime raises types of its own.
             return "refuses: " + " ".join(str(error).split())[-300:]
         for i, (actual, value) in enumerate(zip(outputs, model.graph.output, strict=True)):
