@@ -120,13 +120,9 @@ std::vector<Fault> investigate(const Census& census, const std::map<std::string,
     usual = only(usual, {Trait::Kind::setting, Trait::Kind::form, Trait::Kind::size});
   }
   Laboratory laboratory(options);
-  return find_faults(census, ordinary, [&](std::span<const CaseResult> batch) {
-    std::vector<std::optional<Shrunk>> shrunk(batch.size());
-    in_parallel(laboratory.out_of_time() ? 0 : batch.size(), options.jobs, [&](std::size_t i) {
-      if (!laboratory.out_of_time()) shrunk[i] = laboratory.shrink(batch[i]);
-    });
-    return shrunk;
-  });
+  return find_faults(census, ordinary,
+                     {std::bind_front(&Laboratory::shrink, &laboratory),
+                      std::bind_front(&Laboratory::without, &laboratory), options.jobs});
 }
 
 }  // namespace

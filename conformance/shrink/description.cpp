@@ -76,8 +76,7 @@ std::vector<std::string> common_ground(const Fault& fault, std::vector<const Tra
 
   // First what shrinking has shown to be needed, then what most of the passes lack.
   const Traits shared = shared_by_all(fault);
-  const bool tested = fault.shrunk && fault.shrunk->minimal;
-  if (tested) std::ranges::for_each(shared_by(fault.needs.traits, shared), name);
+  if (fault.is_tested()) std::ranges::for_each(shared_by(fault.needs.traits, shared), name);
   while (fault.count() >= least_for_statistics && !shared.empty()) {
     const Trait best = std::ranges::max(shared, {}, lacking);
     if (lacking(best) < least_for_statistics || 2 * lacking(best) < std::ssize(passed)) break;

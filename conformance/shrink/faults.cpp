@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "conformance/parallel.h"
 #include "models/error.h"
 
 namespace plumb {
@@ -11,7 +12,7 @@ using enum Trait::Kind;
 using Entry = Census::value_type;
 
 // A fault that needs no setting would explain everything, so a few other failures are tried first.
-constexpr int most_vague_tries = 4;
+constexpr std::size_t most_vague_tries = 4;
 
 Likeness likeness(const CaseResult& failure, const std::optional<Traits>& traits) {
   return {!failure.known.empty(), Symptom::of(failure), failure.op,
@@ -44,12 +45,14 @@ Likeness needs_of(const Likeness& origin, const std::optional<Shrunk>& shrunk) {
   return needs;
 }
 
-Fault fault_of(const Entry* entry, std::optional<Shrunk> shrunk, const Ordinary& ordinary) {
+Fault fault_of(const Entry* entry, const std::optional<Shrunk>& shrunk, const Ordinary& ordinary) {
   const Likeness& origin = entry->first;
-  Fault fault{entry, shrunk, needs_of(origin, shrunk)};
-  const bool tested = shrunk && shrunk->minimal;
-  fault.kept = tested ? shrunk->kept : origin.traits;
-  fault.proven = tested ? shrunk->proven : fault.needs.traits;
+  Fault fault{entry, shrunk, needs_of(origin, shrunk), {}, origin.traits};
+  fault.proven = fault.needs.traits;
+  if (shrunk && shrunk->minimal) {
+    fault.kept = shrunk->kept;
+    fault.proven = shrunk->proven;
+  }
   if (const auto usual = ordinary.find(origin.op); usual != ordinary.end()) {
     for (const Trait& trait : usual->second) {
       fault.needs.traits.erase(trait);
@@ -92,21 +95,72 @@ std::vector<const Entry*> next_origins(std::span<const Entry* const> unexplained
 // Of the failures with one message, only the first is worth the time.
 std::vector<std::optional<Shrunk>> shrink_those_that_can(std::span<const Entry* const> origins,
                                                          std::set<std::string>& messages,
-                                                         const ShrinkAll& shrink_all) {
-  std::vector<CaseResult> batch;
-  std::vector<std::size_t> left_out;
+                                                         const Experiments& experiments) {
+  std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < origins.size(); ++i) {
     const auto& [key, kin] = *origins[i];
     if (kin.generated && !key.known && kin.smallest.status != Status::error &&
         (!key.has_message() || messages.insert(message_of(kin.smallest)).second)) {
-      batch.push_back(kin.smallest);
-    } else {
-      left_out.push_back(i);
+      chosen.push_back(i);
     }
   }
-  std::vector<std::optional<Shrunk>> shrunk = shrink_all(batch);
-  for (const std::size_t i : left_out) shrunk.emplace(shrunk.begin() + i);
+  std::vector<std::optional<Shrunk>> shrunk(origins.size());
+  in_parallel(chosen.size(), experiments.threads, [&](std::size_t i) {
+    shrunk[chosen[i]] = experiments.shrink(origins[chosen[i]]->second.smallest);
+  });
   return shrunk;
+}
+
+// A member that has what the fault needs may fail for another reason. It is run without each need.
+// Where there is none to take away, those least like the origin are shrunk.
+std::vector<Fault> hidden_in(const Fault& fault, std::span<const Fault> known,
+                             const Ordinary& ordinary, const Experiments& experiments) {
+  std::vector<Fault> found;
+  if (!fault.is_tested() || fault.needs.has_message()) return found;
+  const auto novelty = [&](const Entry* entry) {
+    return std::ranges::count_if(entry->first.traits, [&](const Trait& trait) {
+      return trait.kind != version && !fault.origin->first.traits.contains(trait);
+    });
+  };
+  const auto is_any = [&](const auto& holds) {
+    return std::ranges::any_of(known, holds) || std::ranges::any_of(found, holds);
+  };
+  std::vector<const Entry*> members = fault.members;
+  std::erase(members, fault.origin);
+  std::ranges::stable_sort(members, std::greater(), novelty);
+  std::size_t tries = 0;
+  for (const Entry* member : members) {
+    std::optional<CaseResult> suspect = member->second.smallest;
+    if (const Traits needed = shared_by(fault.proven, member->first.traits); !needed.empty()) {
+      suspect = experiments.without(*suspect, needed);
+      if (!suspect) continue;
+      const Likeness rest = likeness_of(*suspect);
+      if (is_any([&](const Fault& other) { return explains(other, rest, false); })) continue;
+    } else if (novelty(member) == 0) {
+      continue;
+    }
+    Fault hidden = fault_of(member, experiments.shrink(*suspect), ordinary);
+    if (hidden.is_tested() &&
+        !is_any([&](const Fault& f) { return f.needs_the_same_as(hidden); })) {
+      hidden.members = {member};
+      found.push_back(std::move(hidden));
+    } else if (++tries == most_vague_tries) {
+      break;
+    }
+  }
+  return found;
+}
+
+void add_hidden(std::vector<Fault>& faults, const Ordinary& ordinary,
+                const Experiments& experiments) {
+  std::vector<std::vector<Fault>> hidden(faults.size());
+  in_parallel(faults.size(), experiments.threads, [&](std::size_t i) {
+    hidden[i] = hidden_in(faults[i], faults, ordinary, experiments);
+  });
+  for (std::size_t i = 0; i < hidden.size(); ++i) {
+    for (const Fault& fault : hidden[i]) std::erase(faults[i].members, fault.origin);
+    faults.append_range(hidden[i]);
+  }
 }
 
 }  // namespace
@@ -131,6 +185,11 @@ void add_to_census(const CaseResult& failure, Census& census) {
   kin.generated = traits.has_value();
 }
 
+bool Fault::needs_the_same_as(const Fault& other) const {
+  return needs == other.needs &&
+         only(proven, {setting, data}) == only(other.proven, {setting, data});
+}
+
 std::int64_t Fault::count() const {
   std::int64_t sum = 0;
   for (const Entry* member : members) sum += member->second.count;
@@ -138,18 +197,18 @@ std::int64_t Fault::count() const {
 }
 
 std::vector<Fault> find_faults(const Census& census, const Ordinary& ordinary,
-                               const ShrinkAll& shrink_all) {
+                               const Experiments& experiments) {
   std::vector<const Entry*> unexplained;
   unexplained.reserve(census.size());
   for (const Entry& entry : census) unexplained.push_back(&entry);
   std::ranges::sort(unexplained, is_smaller,
                     [](const Entry* entry) -> const CaseResult& { return entry->second.smallest; });
   std::vector<Fault> faults;
-  std::map<Likeness, int> vague_tries;
+  std::map<Likeness, std::size_t> vague_tries;
   std::set<std::string> messages;
   while (!unexplained.empty()) {
     const std::vector<const Entry*> origins = next_origins(unexplained);
-    const auto shrunk = shrink_those_that_can(origins, messages, shrink_all);
+    const auto shrunk = shrink_those_that_can(origins, messages, experiments);
     for (std::size_t i = 0; i < origins.size(); ++i) {
       const Likeness& origin = origins[i]->first;
       Fault& fault = faults.emplace_back(fault_of(origins[i], shrunk[i], ordinary));
@@ -162,6 +221,7 @@ std::vector<Fault> find_faults(const Census& census, const Ordinary& ordinary,
       });
     }
   }
+  add_hidden(faults, ordinary, experiments);
   return merged(std::move(faults));
 }
 

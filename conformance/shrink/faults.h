@@ -50,21 +50,27 @@ struct Fault {
   // Those that were found apart and probably have the same cause. Their members are among its own.
   std::vector<Fault> variants;
 
+  [[nodiscard]] bool is_tested() const { return shrunk && shrunk->minimal; }
+  [[nodiscard]] bool needs_the_same_as(const Fault& other) const;
   [[nodiscard]] std::int64_t count() const;
   [[nodiscard]] const CaseResult& example() const {
     return shrunk ? shrunk->result : origin->second.smallest;
   }
 };
 
-// Shrinks each failure of a batch, or gives nothing for it.
-using ShrinkAll = std::function<std::vector<std::optional<Shrunk>>(std::span<const CaseResult>)>;
+// Each is called from several threads at once, and may give nothing.
+struct Experiments {
+  std::function<std::optional<Shrunk>(const CaseResult&)> shrink;
+  std::function<std::optional<CaseResult>(const CaseResult&, const Traits&)> without;
+  int threads = 1;
+};
 
 // By operator, the traits that even its passing cases all have.
 using Ordinary = std::map<std::string, Traits>;
 
 // Every kin is a member of one fault. The faults with the most failures come first.
 std::vector<Fault> find_faults(const Census& census, const Ordinary& ordinary,
-                               const ShrinkAll& shrink_all);
+                               const Experiments& experiments);
 
 // Makes each fault a variant of a simpler one with the same likely cause, if there is one.
 std::vector<Fault> merged(std::vector<Fault> faults);

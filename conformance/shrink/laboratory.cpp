@@ -31,8 +31,8 @@ bool Laboratory::out_of_time() const {
 }
 
 std::optional<Shrunk> Laboratory::shrink(const CaseResult& failure) try {
+  if (out_of_time()) return std::nullopt;
   const auto start = Clock::now();
-  const auto end = start + std::chrono::duration_cast<Clock::duration>(longest_search);
   const bool hang = failure.status == Status::timed_out;
   const Conditions alone{std::min(options_.timeout, hang ? proof_of_hang : longest_search), true};
   // What one trial leaves in a cache can fail the next. Then the search is repeated without that.
@@ -41,7 +41,11 @@ std::optional<Shrunk> Laboratory::shrink(const CaseResult& failure) try {
     attempts[i] = {std::min(alone.wait, waits_for_hang[i])};
   }
   for (const Conditions& conditions : attempts) {
-    Shrunk shrunk = search(failure, conditions, end);
+    const Shrinker shrinker = shrinker_for(failure, conditions, start);
+    const CaseResult first = shrinker.run(failure.id);
+    Shrunk shrunk = fails_alike(failure, first)
+                        ? shrinker.shrink(first)
+                        : Shrunk{.result = failure, .recurred = is_failure(first.status)};
     shrunk.seconds = Worker::Seconds(Clock::now() - start).count();
     if (hang && !shrunk.recurred) continue;
     if (shrunk.result.id == failure.id) {
@@ -59,16 +63,23 @@ std::optional<Shrunk> Laboratory::shrink(const CaseResult& failure) try {
   return std::nullopt;
 }
 
-Shrunk Laboratory::search(const CaseResult& failure, const Conditions& conditions,
-                          Clock::time_point end) {
-  const Shrinker shrinker{
-      .vet = [&](const std::string& id) { return vet(id); },
+std::optional<CaseResult> Laboratory::without(const CaseResult& failure, const Traits& traits) try {
+  if (out_of_time()) return std::nullopt;
+  const Conditions conditions{failure.status == Status::timed_out
+                                  ? waits_for_hang.front()
+                                  : std::min(options_.timeout, longest_search)};
+  return shrinker_for(failure, conditions, Clock::now()).without(failure, traits);
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+Shrinker Laboratory::shrinker_for(const CaseResult& failure, const Conditions& conditions,
+                                  Clock::time_point start) {
+  return {
+      .vet = [this](const std::string& id) { return vet(id); },
       .run = [&](const std::string& id) { return run(id, failure, conditions); },
-      .out_of_time = [&] { return out_of_time() || Clock::now() > end; },
+      .out_of_time = [=, this] { return out_of_time() || Clock::now() - start > longest_search; },
       .seed = options_.seed};
-  const CaseResult again = shrinker.run(failure.id);
-  if (fails_alike(failure, again)) return shrinker.shrink(again);
-  return {.result = failure, .recurred = is_failure(again.status)};
 }
 
 CaseResult Laboratory::run(const std::string& id, const CaseResult& original,

@@ -12,8 +12,9 @@ class Laboratory {
 
   [[nodiscard]] bool out_of_time() const;
 
-  // Nothing if the device does not open.
+  // Both give nothing if the time is spent, or the device does not open.
   std::optional<Shrunk> shrink(const CaseResult& failure);
+  std::optional<CaseResult> without(const CaseResult& failure, const Traits& traits);
 
   Validity vet(const std::string& id);
 
@@ -26,7 +27,8 @@ class Laboratory {
     bool fresh = false;  // Each in a process of its own.
   };
 
-  Shrunk search(const CaseResult& failure, const Conditions& conditions, Clock::time_point end);
+  Shrinker shrinker_for(const CaseResult& failure, const Conditions& conditions,
+                        Clock::time_point start);
   CaseResult run(const std::string& id, const CaseResult& original, const Conditions& conditions);
   [[nodiscard]] std::unique_ptr<WorkerPool> open(const std::string& device,
                                                  Worker::Seconds wait) const;

@@ -79,13 +79,13 @@ bool has_same_cause(const Fault& simpler, const Fault& other) {
 
 std::vector<Fault> merged(std::vector<Fault> faults) {
   std::ranges::stable_sort(faults, {}, [](const Fault& fault) {
-    return std::tuple(!fault.shrunk || !fault.shrunk->minimal, telling(fault).size(),
+    return std::tuple(!fault.is_tested(), telling(fault).size(),
                       fault.needs.symptom.kind != Symptom::Kind::shape, fault.example().elements);
   });
   std::vector<Fault> kept;
   for (Fault& fault : faults) {
     const auto is_twin = [&](const Fault& other) {
-      return other.example().id == fault.example().id || other.needs == fault.needs;
+      return other.example().id == fault.example().id || other.needs_the_same_as(fault);
     };
     const auto is_kin = [&](const Fault& variant) {
       return variant.needs.op == fault.needs.op && has_same_cause(variant, fault);

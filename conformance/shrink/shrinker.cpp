@@ -16,6 +16,8 @@ namespace {
 constexpr std::int64_t most_given_elements = 1 << 17;
 constexpr std::int64_t most_shown_elements = 256;
 
+constexpr int trials_without_trait = 2;
+
 // Compared field by field. Each accepted move lowers it, so the search ends.
 struct Complexity {
   std::size_t nodes = 0;
@@ -83,6 +85,15 @@ class Search {
     return !shrinker_.out_of_time();
   }
 
+  bool shed(const Trait& trait) {
+    const int last_trial = trials_ + trials_without_trait;
+    for (const Move& move : validity_.valid ? propose_simple() : Moves()) {
+      if (trials_ >= last_trial || shrinker_.out_of_time()) break;
+      if (attempt(move, &trait)) return true;
+    }
+    return false;
+  }
+
   // Takes the spec if it fails in the same way, however complex it is.
   bool adopt(const CaseSpec& spec, const std::string& id) {
     if (!tried_.insert(stable_hash(id)).second) return false;
@@ -147,13 +158,14 @@ class Search {
     return progress;
   }
 
-  bool attempt(const Move& move) {
+  bool attempt(const Move& move, const Trait* unwanted = nullptr) {
     CaseSpec edited = spec_;
     std::string id;
     try {
       move(edited);
       id = edited.id();
       if (complexity_of(edited, id) >= complexity_) return false;
+      if (unwanted != nullptr && traits_of(edited).contains(*unwanted)) return false;
     } catch (const std::exception&) {
       return false;
     }
@@ -216,6 +228,14 @@ Shrunk Shrinker::shrink(const CaseResult& failure) const {
   best.kept.merge(traits_of(best.essence));
   best.proven = shared_by(best.kept, search.proven());
   return best;
+}
+
+std::optional<CaseResult> Shrinker::without(const CaseResult& failure, const Traits& traits) const {
+  Search search(*this, failure);
+  for (const Trait& trait : traits) {
+    if (search.shed(trait)) return search.result();
+  }
+  return std::nullopt;
 }
 
 }  // namespace plumb

@@ -31,6 +31,10 @@ struct Shrinker {
   std::uint64_t seed = 0;
 
   [[nodiscard]] Shrunk shrink(const CaseResult& failure) const;
+
+  // A case like it that lacks one of the traits and still fails, if a few trials find one.
+  [[nodiscard]] std::optional<CaseResult> without(const CaseResult& failure,
+                                                  const Traits& traits) const;
 };
 
 }  // namespace plumb

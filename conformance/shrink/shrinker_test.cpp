@@ -30,11 +30,14 @@ CaseResult judged(const std::string& id, const Verdict& verdict) {
   return result;
 }
 
+Shrinker shrinker_with(const Verdict& verdict) {
+  return {.vet = [](const std::string& id) { return validity_of(id, 0); },
+          .run = [&](const std::string& id) { return judged(id, verdict); },
+          .out_of_time = [] { return false; }};
+}
+
 Shrunk shrink(const std::string& id, const Verdict& verdict) {
-  const Shrinker shrinker{.vet = [](const std::string& other) { return validity_of(other, 0); },
-                          .run = [&](const std::string& other) { return judged(other, verdict); },
-                          .out_of_time = [] { return false; }};
-  return shrinker.shrink(judged(id, verdict));
+  return shrinker_with(verdict).shrink(judged(id, verdict));
 }
 
 bool exceeds_one(const CaseSpec& spec, const char* name) {
@@ -145,13 +148,11 @@ TEST(Shrinker, MakesEveryOperatorsCasesSmall) {
 std::vector<std::string> faults_among(std::span<const std::string> ids, const Verdict& verdict) {
   Census census;
   for (const std::string& id : ids) add_to_census(judged(id, verdict), census);
-  const auto shrink_all = [&](std::span<const CaseResult> batch) {
-    std::vector<std::optional<Shrunk>> shrunk;
-    for (const CaseResult& failure : batch) shrunk.emplace_back(shrink(failure.id, verdict));
-    return shrunk;
-  };
+  const Shrinker shrinker = shrinker_with(verdict);
+  const Experiments experiments{std::bind_front(&Shrinker::shrink, shrinker),
+                                std::bind_front(&Shrinker::without, shrinker)};
   std::vector<std::string> lines;
-  for (const Fault& fault : find_faults(census, {}, shrink_all)) {
+  for (const Fault& fault : find_faults(census, {}, experiments)) {
     lines.push_back(text("{} ({})", title_of(fault), fault.count()));
     for (const Fault& variant : fault.variants) lines.back() += " " + variant.example().id;
   }
@@ -171,6 +172,18 @@ TEST(Faults, TwoCausesInOneOperatorReadAsTwo) {
   EXPECT_THAT(faults_among(ids, verdict),
               testing::ElementsAre("Conv: wrong values with strides > 1 (4)",
                                    "Conv: wrong values with dilations > 1 (2)"));
+}
+
+TEST(Faults, ASecondCauseIsFoundAmongCasesThatAllHaveTheFirst) {
+  const std::vector<std::string> ids{
+      "Conv-22/X=f32:1x1x5/W=f32:1x1x2/strides=2/fill=ints",
+      "Conv-22/X=f32:1x2x9/W=f32:3x2x2/dilations=2/strides=2/fill=ints"};
+  const Verdict verdict = [](const CaseSpec& spec) {
+    return wrong_if(exceeds_one(spec, "strides") || exceeds_one(spec, "dilations"));
+  };
+  EXPECT_THAT(faults_among(ids, verdict),
+              testing::UnorderedElementsAre("Conv: wrong values with strides > 1 (1)",
+                                            "Conv: wrong values with dilations > 1 (1)"));
 }
 
 TEST(Faults, OneCauseInSeveralOperatorsReadsAsOneAndShowsEach) {
