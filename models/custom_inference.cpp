@@ -8,6 +8,7 @@
 #include "models/custom_proto.h"
 #include "models/error.h"
 #include "models/graph_walk.h"
+#include "models/guarded_schemas.h"
 #include "models/schema.h"
 
 namespace plumb {
@@ -78,7 +79,7 @@ class Registry : public onnx::ISchemaRegistry {
   const onnx::OpSchema* GetSchema(const std::string& type, int opset,
                                   const std::string& domain) const override {
     const SharedOperator op = operators_.find(domain, type);
-    if (!op) return onnx::OpSchemaRegistry::Schema(type, opset, domain);
+    if (!op) return guarded_schemas().GetSchema(type, opset, domain);
     onnx::OpSchema& schema = schemas_.emplace_back();
     schema.SetName(type).SetDomain(domain).AllowUncheckedAttributes();
     schema.TypeConstraint("T", any_type(), "");

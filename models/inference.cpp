@@ -3,6 +3,7 @@
 #include <onnx/shape_inference/implementation.h>
 
 #include "models/error.h"
+#include "models/guarded_schemas.h"
 #include "models/onnx_proto.h"
 
 namespace plumb {
@@ -10,7 +11,7 @@ namespace plumb {
 std::vector<ValueInfo> infer_outputs(const Model& model) {
   onnx::ModelProto proto = to_proto(model);
   try {
-    onnx::shape_inference::InferShapes(proto, onnx::OpSchemaRegistry::Instance(),
+    onnx::shape_inference::InferShapes(proto, &guarded_schemas(),
                                        onnx::ShapeInferenceOptions(true, 1));
   } catch (const std::exception& error) {
     // The cause follows the last of several bracketed prefixes.

@@ -9,8 +9,6 @@
 #include <memory>
 #include <utility>
 
-#include "models/error.h"
-
 namespace plumb {
 namespace {
 

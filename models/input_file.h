@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <span>
 
+#include "models/error.h"
+
 namespace plumb {
 
 // A regular file that is read piece by piece. Every step throws FileError, and a Git LFS pointer
@@ -33,5 +35,19 @@ class InputFile {
   int descriptor_ = -1;
   std::size_t size_ = 0;
 };
+
+// Returns read(the file), and names the file in whatever goes wrong.
+auto read_naming(const std::filesystem::path& path, const auto& read) {
+  const InputFile file(path);
+  try {
+    return read(file);
+  } catch (const std::bad_alloc&) {
+    fail<FileError>("cannot read {}: there is not enough memory", path.string());
+  } catch (const Unsupported& error) {
+    fail<Unsupported>("cannot read {}: {}", path.string(), error.what());
+  } catch (const std::exception& error) {
+    fail<FileError>("cannot read {}: {}", path.string(), one_line(error.what()));
+  }
+}
 
 }  // namespace plumb

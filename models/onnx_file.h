@@ -21,15 +21,19 @@ void parse_outline(const InputFile& file, onnx::OptionalProto& proto);
 // Throws if the graph, with each call of a function expanded, is beyond the limits.
 void check_expansion(const onnx::ModelProto& proto);
 
-// Reads the external data of a file's message. Small tensors go into the message, where inference
-// can see them. The others are returned, and the message refers to them as in an encoded model.
+// Checks the tensors of a file's message, and reads their external data. Small tensors go into the
+// message, where inference can see them. The others are returned, and the message refers to them as
+// in an encoded model.
 std::vector<Tensor> load_external_data(const InputFile& file, onnx::ModelProto& proto);
 std::vector<Tensor> load_external_data(const InputFile& file, onnx::TensorProto& proto);
 std::vector<Tensor> load_external_data(const InputFile& file, onnx::SequenceProto& proto);
 std::vector<Tensor> load_external_data(const InputFile& file, onnx::OptionalProto& proto);
 
-// Writes the weights of an encoded graph to a file, and makes the graph refer to it by `location`.
+std::vector<std::filesystem::path> list_external_data(const InputFile& file,
+                                                      onnx::ModelProto& proto);
+
+// Writes the weights of an encoded model to a file, and makes the model refer to it by `location`.
 void store_external_data(std::span<const Tensor> weights, const std::string& location,
-                         OutputFile& file, onnx::GraphProto& proto);
+                         OutputFile& file, onnx::ModelProto& proto);
 
 }  // namespace plumb

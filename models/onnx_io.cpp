@@ -6,7 +6,9 @@
 #include "models/custom_proto.h"
 #include "models/error.h"
 #include "models/files.h"
+#include "models/model_files.h"
 #include "models/onnx_file.h"
+#include "models/opset_range.h"
 #include "models/output_file.h"
 
 namespace plumb {
@@ -19,18 +21,11 @@ constexpr std::size_t largest_whole_model = 2'000'000'000;
 // Runs read(the file, its message in outline), and names the file in whatever goes wrong.
 template <class Message, class Read>
 auto read_message(const fs::path& path, Read read) {
-  const InputFile file(path);
-  try {
+  return read_naming(path, [&](const InputFile& file) {
     Message message;
     parse_outline(file, message);
     return read(file, message);
-  } catch (const std::bad_alloc&) {
-    fail<FileError>("cannot read {}: there is not enough memory", path.string());
-  } catch (const Unsupported&) {
-    throw;
-  } catch (const std::exception& error) {
-    fail<FileError>("cannot read {}: {}", path.string(), one_line(error.what()));
-  }
+  });
 }
 
 std::string serialize(const google::protobuf::MessageLite& message) {
@@ -57,6 +52,9 @@ Tensor parse(const Tensor& message) {
 // Returns the weights.
 std::vector<Tensor> load_and_check(const InputFile& file, onnx::ModelProto& proto) {
   if (!proto.has_graph()) fail("it holds no graph");
+  for (const auto& opset : proto.opset_import()) {
+    expect_known_opset(canonical_domain(opset.domain()), opset.version());
+  }
   check_expansion(proto);
   std::vector<Tensor> weights = load_external_data(file, proto);
   onnx::checker::check_model(proto);
@@ -164,6 +162,10 @@ std::vector<std::string> read_operators(const fs::path& path) {
   });
 }
 
+std::vector<fs::path> external_files(const fs::path& model) {
+  return read_message<onnx::ModelProto>(model, list_external_data);
+}
+
 void write_model(const Model& model, const fs::path& path) {
   std::vector<Tensor> weights;
   onnx::ModelProto proto = with_functions(model, &weights);
@@ -175,7 +177,7 @@ void write_model(const Model& model, const fs::path& path) {
   const fs::path data_path = path.string() + ".data";
   OutputFile file(path);
   OutputFile data(data_path);
-  store_external_data(weights, data_path.filename(), data, *proto.mutable_graph());
+  store_external_data(weights, data_path.filename(), data, proto);
   file << serialize(proto);
   data.commit();
   file.commit();

@@ -22,6 +22,9 @@ inline std::string canonical_domain(const std::string& domain) {
 // Shapes and other small operands stay inside the message, where shape inference can read them.
 bool stays_inline(const Tensor& tensor);
 
+// Without the data.
+onnx::TensorProto tensor_header(const Tensor& tensor, const std::string& name);
+
 bool has_inline_data(const onnx::TensorProto& proto);
 
 // Empty if the external data has no such key.

@@ -41,8 +41,16 @@ Tensor read_entries(const Entries& entries, std::size_t entry_size,
     std::memcpy(tensor.data(), entries.data(), size);
     return tensor;
   }
+  // What is not a plain integer is a pattern of bits, which may have been given a sign.
+  const bool plain = !is_real(tensor.type()) && info(tensor.type()).bits >= 8;
+  const WideInteger patterns = WideInteger{1} << 8 * entry_size;
+  const auto [least, most] =
+      plain ? range_of(tensor.type()) : IntegerRange{-patterns / 2, patterns - 1};
   std::byte* next = tensor.data();
   for (const auto entry : entries) {
+    if (entry < least || entry > most) {
+      fail("the tensor '{}' is {}, but holds {}", proto.name(), name_of(tensor.type()), entry);
+    }
     std::memcpy(next, &entry, entry_size);
     next += entry_size;
   }
@@ -182,7 +190,8 @@ Tensor ProtoReader::tensor(const onnx::SequenceProto& proto) const {
   std::vector<Tensor> items;
   items.reserve(proto.tensor_values_size());
   for (const auto& item : proto.tensor_values()) items.push_back(tensor(item));
-  if (proto.elem_type() > onnx::SequenceProto::TENSOR) {
+  if (proto.elem_type() > onnx::SequenceProto::TENSOR || proto.sequence_values_size() > 0 ||
+      proto.map_values_size() > 0 || proto.optional_values_size() > 0) {
     fail<Unsupported>("a sequence may hold only tensors");
   }
   return Tensor::container(ElementType::sequence, std::move(items));
@@ -190,6 +199,9 @@ Tensor ProtoReader::tensor(const onnx::SequenceProto& proto) const {
 
 Tensor ProtoReader::tensor(const onnx::OptionalProto& proto) const {
   std::vector<Tensor> items;
+  if (proto.has_map_value() || proto.has_sparse_tensor_value() || proto.has_optional_value()) {
+    fail<Unsupported>("an optional may hold only a tensor or a sequence");
+  }
   if (proto.has_tensor_value()) items.push_back(tensor(proto.tensor_value()));
   if (proto.has_sequence_value()) items.push_back(tensor(proto.sequence_value()));
   return Tensor::container(ElementType::optional, std::move(items));

@@ -15,14 +15,6 @@ int ir_version(const Model& model) {
   return 4 + static_cast<int>(std::ranges::count_if(first_opset_from_ir_5, reached));
 }
 
-onnx::TensorProto tensor_header(const Tensor& tensor, const std::string& name) {
-  onnx::TensorProto proto;
-  proto.set_name(name);
-  proto.set_data_type(static_cast<int>(tensor.type()));
-  proto.mutable_dims()->Assign(tensor.shape().begin(), tensor.shape().end());
-  return proto;
-}
-
 onnx::TensorProto write_initializer(const Initializer& initializer, std::vector<Tensor>* weights) {
   if (weights == nullptr || stays_inline(initializer.tensor)) {
     return to_proto(initializer.tensor, initializer.name);
@@ -129,6 +121,14 @@ void write_graph(const Graph& graph, onnx::GraphProto& proto, std::vector<Tensor
 }
 
 }  // namespace
+
+onnx::TensorProto tensor_header(const Tensor& tensor, const std::string& name) {
+  onnx::TensorProto proto;
+  proto.set_name(name);
+  proto.set_data_type(static_cast<int>(tensor.type()));
+  proto.mutable_dims()->Assign(tensor.shape().begin(), tensor.shape().end());
+  return proto;
+}
 
 bool stays_inline(const Tensor& tensor) {
   // Split lists a length for each of its outputs.

@@ -8,6 +8,7 @@
 #include "models/error.h"
 #include "models/extra_schemas.h"
 #include "models/onnx_proto.h"
+#include "models/opset_range.h"
 
 namespace plumb {
 namespace {
@@ -110,6 +111,14 @@ const Schema* find_schema(const std::string& op, int opset, const std::string& d
   }
   const std::scoped_lock lock(mutex);
   return &summaries.try_emplace(source, summarize(*source)).first->second;
+}
+
+void expect_known_opset(const std::string& domain, std::int64_t opset) {
+  const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+  const auto range = ranges.find(domain);
+  if (range == ranges.end() || opset <= range->second.second) return;
+  fail<Unsupported>("the newest opset of {} is {}, not {}", domain.empty() ? "ONNX" : domain,
+                    range->second.second, opset);
 }
 
 void add_schema(const std::string& full_op, Schema schema) {

@@ -68,7 +68,8 @@ class Series {
   FirstSeen first_seen_;
 };
 
-std::map<Traits, Series> find_series(const fs::path& folder, const Skipped& skipped) {
+std::map<Traits, Series> find_series(const fs::path& folder, const Skipped& skipped,
+                                     const Skipped& damaged) {
   std::error_code error;
   const fs::recursive_directory_iterator files(folder, error);
   if (error) fail<FileError>("cannot read {}: {}", folder.string(), error.message());
@@ -85,8 +86,10 @@ std::map<Traits, Series> find_series(const fs::path& folder, const Skipped& skip
       } else {
         all[traits_of(file.report())].runs.emplace(file.report().run.started, entry.path());
       }
+    } catch (const NotAReport& other) {
+      skipped(other.what());
     } catch (const FileError& unreadable) {
-      skipped(unreadable.what());
+      damaged(unreadable.what());
     }
   }
   if (shards > 0)
@@ -118,7 +121,12 @@ Page::Night describe_night(const Night& night) {
 
 DashboardSize write_dashboard(const fs::path& reports, const fs::path& site,
                               const Skipped& skipped) {
-  std::map<Traits, Series> all = find_series(reports, skipped);
+  std::size_t damaged_count = 0;
+  const Skipped damaged = [&](std::string_view why) {
+    ++damaged_count;
+    skipped(why);
+  };
+  std::map<Traits, Series> all = find_series(reports, skipped, damaged);
   label_columns(all);
   std::set<Night> nights;
   for (auto& [traits, series] : all) {
@@ -141,8 +149,8 @@ DashboardSize write_dashboard(const fs::path& reports, const fs::path& site,
     for (std::future<void>& one : work) {
       try {
         one.get();
-      } catch (const Error& damaged) {
-        skipped(damaged.what());
+      } catch (const Error& error) {
+        damaged(error.what());
       }
     }
     page.columns.clear();
@@ -154,7 +162,7 @@ DashboardSize write_dashboard(const fs::path& reports, const fs::path& site,
   }
   if (page.columns.empty()) fail("there is no report of a whole run in {}", reports.string());
   page.write(site / "index.html");
-  return {nights.size(), page.columns.size()};
+  return {nights.size(), page.columns.size(), damaged_count};
 }
 
 }  // namespace plumb

@@ -9,6 +9,7 @@ namespace plumb {
 struct DashboardSize {
   std::size_t nights;
   std::size_t devices;
+  std::size_t damaged;  // Reports that were left out for that.
 };
 
 // Writes index.html, and a page for each earlier night, from the reports anywhere below a folder.

@@ -26,7 +26,7 @@ class BaselineIndex {
  public:
   explicit BaselineIndex(const ReportFile& file) {
     // The summary is not checked until the last case is read.
-    cases_.reserve(std::clamp<std::int64_t>(file.report().all.totals.total(), 0, 1 << 26));
+    cases_.reserve(std::clamp<std::int64_t>(file.report().all.totals.total(), 0, 1 << 22));
     file.cases()([&](const StoredCase& stored) {
       constexpr double none = std::numeric_limits<double>::quiet_NaN();
       const double used = stored.status == Status::passed ? stored.bound_used.value_or(none) : none;

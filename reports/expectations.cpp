@@ -48,6 +48,8 @@ Status kind_named(std::string_view name) {
 }
 
 Expectations::Entry parse_entry(std::string_view line, int number) {
+  // fnmatch would end the pattern there, and excuse more than was meant.
+  if (line.contains('\0')) fail("it holds a zero byte");
   Expectations::Entry entry{number, take_word(line), take_word(line), one_line(line)};
   if (entry.kinds.empty()) fail("it needs a pattern, a kind of failure and a reason");
   for (const auto name : split(entry.kinds, ',')) entry.statuses.push_back(kind_named(name));

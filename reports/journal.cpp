@@ -87,7 +87,7 @@ void Journal::take_over_journal() {
   try {
     found = report_from_json(bytes.substr(0, size_));
   } catch (const Error& error) {
-    fail<FileError>("cannot resume {}: {}", path_.string(), error.what());
+    fail<FileError>("cannot resume {}: line 1: {}", path_.string(), error.what());
   }
   expect_same_run(found, path_);
   header_ = std::move(found);
@@ -107,6 +107,7 @@ void Journal::take_over_line(std::string_view line, std::size_t offset) try {
   const auto seconds = scanner.number<double>();
   scanner.peek();
   scratch_.read(line.substr(scanner.offset()));
+  if (scratch_.status != Status::passed) std::ignore = scratch_.whole();
   added_.push_back({scratch_.position, offset + scanner.offset()});
   header_.run.seconds = std::max(header_.run.seconds, run_seconds);
   if (seconds > 0) header_.timings.add(scratch_.op, scratch_.id, seconds);
@@ -135,7 +136,8 @@ const StoredCase* Journal::earlier(std::int64_t position, const std::string& id)
   scratch_.read(resumed_text_->bytes().substr(entry.offset));
   resumed_text_->release_behind(scratch_.json.size());
   if (entry.position != position || scratch_.id != valid_utf8(id)) {
-    fail("cannot resume: the cases have changed, and {} is no longer in its place", scratch_.id);
+    fail("cannot resume {}: the cases have changed, and {} is no longer in its place",
+         path_.string(), scratch_.id);
   }
   return &scratch_;
 }
@@ -157,7 +159,8 @@ CaseStream Journal::finish(Report& report) {
   // Only a case that was passed over in the listing can be left, or a failure to close.
   if (report.complete && next_resumed_ < resumed_.size() &&
       resumed_[next_resumed_].position != no_position) {
-    fail("cannot resume: the cases have changed, and some that had run are no longer listed");
+    fail("cannot resume {}: the cases have changed, and some that had run are no longer listed",
+         path_.string());
   }
   for (; !resumed_.empty(); resumed_.pop_back()) added_.push_back(resumed_.back());
   std::ranges::sort(added_);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "models/error.h"
 #include "models/output_file.h"
@@ -15,6 +16,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int schema_version = 1;
+constexpr std::int64_t most_cases = std::int64_t{1} << 40;
 
 // Names and messages come from files and devices, and need not be valid UTF-8.
 std::string dump(const Json& value) {
@@ -111,6 +113,7 @@ void run_fields(auto& run, const auto& field) {
   field("profile", run.profile);
   field("config", run.config);
   field("selection", run.selection);
+  field("files", run.files);
   field("shard", run.shard.index);
   field("shards", run.shard.count);
   field("listed", run.listed);
@@ -129,9 +132,37 @@ auto unless_empty_into(Json& json) {
   };
 }
 
+// Without the library's own prefix, and its position in a text that the user has never seen.
+std::string cause_of(const std::exception& error) {
+  std::string_view message = error.what();
+  if (message.starts_with("[json")) message.remove_prefix(message.find(' ') + 1);
+  if (message.starts_with("parse error")) message.remove_prefix(message.find(": ") + 2);
+  return std::string(message);
+}
+
+// The library would cut a number down to its type without a word.
+template <class T>
+void read_value(const Json& json, T& value) {
+  if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    const bool fits = json.is_number_unsigned()
+                          ? std::in_range<T>(json.get<std::uint64_t>())
+                          : json.is_number_integer() && std::in_range<T>(json.get<std::int64_t>());
+    if (!fits) fail("{} is not an integer in its range", dump(json));
+    value = json.get<T>();
+  } else if constexpr (std::is_same_v<T, std::vector<std::int64_t>>) {
+    for (const Json& item : json) read_value(item, value.emplace_back());
+  } else {
+    json.get_to(value);
+  }
+}
+
 auto from(const Json& json) {
   return [&json](const char* key, auto& value) {
-    if (const auto found = json.find(key); found != json.end()) found->get_to(value);
+    try {
+      if (const auto found = json.find(key); found != json.end()) read_value(*found, value);
+    } catch (const std::exception& error) {
+      fail("in '{}': {}", key, cause_of(error));
+    }
   };
 }
 
@@ -264,6 +295,7 @@ std::string valid_utf8(std::string_view words) {
 }
 
 Report report_from_json(std::string_view header) try {
+  JsonScanner(header).value();
   const Json json = Json::parse(header);
   for (const char* key : {"schema_version", "complete", "device", "summary"}) {
     if (!json.contains(key)) fail("it is not a report: it has no '{}'", key);
@@ -271,11 +303,18 @@ Report report_from_json(std::string_view header) try {
   if (json["schema_version"] != schema_version) {
     fail("its schema_version is {}, not {}", dump(json["schema_version"]), schema_version);
   }
-  Report report{.complete = json["complete"]};
+  Report report;
+  from(json)("complete", report.complete);
   device_fields(report.device, from(json["device"]));
   run_fields(report.run, from(member(json, "run")));
   for (std::size_t i = 0; i < status_names.size(); ++i) {
     from(json["summary"])(std::string(status_names[i]).c_str(), report.all.totals.counts[i]);
+    if (const std::int64_t count = report.all.totals.counts[i]; count < 0 || count > most_cases) {
+      fail("its summary counts {} cases as {}", count, status_names[i]);
+    }
+  }
+  if (const Shard& shard = report.run.shard; shard.index < 1 || shard.index > shard.count) {
+    fail("it calls itself shard {}/{}", shard.index, shard.count);
   }
   from(json)("known_failures", report.known_failures);
   const Json& timings = member(json, "timings");
@@ -293,7 +332,7 @@ Report report_from_json(std::string_view header) try {
   }
   return report;
 } catch (const Json::exception& error) {
-  fail("{}", error.what());
+  fail("{}", cause_of(error));
 }
 
 void StoredCase::read(std::string_view source) try {
@@ -323,8 +362,9 @@ void StoredCase::read(std::string_view source) try {
       elements = scanner.number<std::int64_t>();
     } else if (key == "group") {
       group = scanner.number<int>();
+    } else if (key == "known") {
+      known = !scanner.string().empty();
     } else {
-      known = known || key == "known";
       timed = timed || key == "speed";
       scanner.value();
     }
@@ -333,13 +373,15 @@ void StoredCase::read(std::string_view source) try {
   status = status_named(status_name);
   json = source.substr(0, scanner.offset());
 } catch (const Json::exception& error) {
-  fail("{}", error.what());
+  fail("{}", cause_of(error));
 }
 
 CaseResult StoredCase::whole() const try {
   return case_from(Json::parse(json));
-} catch (const Json::exception& error) {
-  fail("the case {} is damaged: {}", id, error.what());
+} catch (const std::bad_alloc&) {
+  throw;
+} catch (const std::exception& error) {
+  fail<DamagedCase>("the case {} is damaged: {}", id, cause_of(error));
 }
 
 void write_report(const std::filesystem::path& path, const Report& report,

@@ -4,9 +4,15 @@
 
 #include <filesystem>
 
+#include "models/error.h"
 #include "reports/report.h"
 
 namespace plumb {
+
+// What StoredCase::whole throws.
+struct DamagedCase : Error {
+  using Error::Error;
+};
 
 // On one line.
 std::string to_json(const CaseResult& result);

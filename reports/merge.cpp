@@ -128,10 +128,12 @@ void MergedShards::visit_cases(const VisitStored& visit) const {
     if (closing && std::exchange(closed, true)) {
       // A whole run closes once.
     } else if (stored->group > 0 && stored->group < std::ssize(numbers)) {
-      visit_amended(
-          *stored, [&](CaseResult& result) { result.group = numbers[result.group]; }, visit);
+      const auto renumber = [&, group = stored->group](CaseResult& result) {
+        result.group = numbers[group];
+      };
+      cursors[shard].pass_to([&](const StoredCase& one) { visit_amended(one, renumber, visit); });
     } else {
-      visit(*stored);
+      cursors[shard].pass_to(visit);
     }
     advance(shard);
   }

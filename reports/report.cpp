@@ -19,6 +19,14 @@ void keep_if_slow(Timings& timings, double seconds, const std::string& id) {
   slowest.resize(std::min(slowest.size(), most_slow_cases));
 }
 
+std::map<std::string, std::string> digests_of(const Report& report) {
+  std::map<std::string, std::string> digests = report.run.files;
+  for (const auto& [key, value] : report.device.properties) {
+    if (key.ends_with("code_digest")) digests["the device's code or kernels"] += valid_utf8(value);
+  }
+  return digests;
+}
+
 }  // namespace
 
 std::int64_t Totals::total() const { return std::reduce(counts.begin(), counts.end()); }
@@ -111,8 +119,15 @@ std::vector<Difference> differences(const Report& first, const Report& second) {
 
 std::string mismatch(const Report& found, const Report& wanted) {
   const std::vector<Difference> all = differences(found, wanted);
-  return all.empty() ? ""
-                     : text("{} '{}', not '{}'", all[0].condition, all[0].first, all[0].second);
+  if (!all.empty()) return text("{} '{}', not '{}'", all[0].condition, all[0].first, all[0].second);
+  // Not among the conditions, since a baseline is meant to come from other code.
+  std::map<std::string, std::pair<std::string, std::string>> digests;
+  for (const auto& [name, digest] : digests_of(found)) digests[name].first = digest;
+  for (const auto& [name, digest] : digests_of(wanted)) digests[name].second = digest;
+  for (const auto& [name, both] : digests) {
+    if (both.first != both.second) return "run with another version of " + name;
+  }
+  return {};
 }
 
 }  // namespace plumb

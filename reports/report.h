@@ -185,7 +185,8 @@ struct RunRecord {
   std::string profile;
   std::map<std::string, std::string> config;
   std::string host;
-  std::string selection;  // The options that narrowed it, as on a command line.
+  std::string selection;                     // The options that narrowed it, as on a command line.
+  std::map<std::string, std::string> files;  // A digest of each thing that it read, by name.
   Shard shard;
   std::int64_t listed = 0;  // The cases of all shards together, and a digest of their ids.
   std::string digest;

@@ -4,10 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <set>
 
-#include "models/error.h"
+#include "models/input_file.h"
 #include "reports/json.h"
 #include "reports/scanner.h"
 
@@ -30,10 +31,7 @@ std::size_t utf8_start(std::string_view bytes) {
 }
 
 MappedFile::MappedFile(const fs::path& path) {
-  std::error_code error;
-  if (fs::is_other(path, error)) unreadable(path, "it is not a regular file");
-  size_ = fs::file_size(path, error);
-  if (error) unreadable(path, error.message());
+  size_ = InputFile(path).size();
   if (size_ == 0) return;
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) unreadable(path, std::strerror(errno));
@@ -52,21 +50,37 @@ void MappedFile::release_behind(std::size_t bytes_read) {
 }
 
 ReportFile::ReportFile(fs::path path) : path_(std::move(path)), mapped_(path_) {
+  JsonScanner scanner(mapped_.bytes());
   try {
-    read_header();
+    scanner = JsonScanner(mapped_.bytes(), utf8_start(mapped_.bytes()));
+    read_header(scanner);
+  } catch (const FileError&) {
+    throw;
   } catch (const Error& error) {
-    unreadable(path_, error.what());
+    refuse(scanner.offset(), error.what());
   }
 }
 
+void ReportFile::refuse(std::size_t offset, std::string_view why) const {
+  const std::ptrdiff_t line = 1 + std::ranges::count(mapped_.bytes().substr(0, offset), '\n');
+  unreadable(path_, text("line {}: {}", line, why));
+}
+
 // As we write them, the cases come last and need not be crossed. After `jq -S` they do not.
-void ReportFile::read_header() {
-  const std::string_view json = mapped_.bytes();
-  JsonScanner scanner(json, utf8_start(json));
+void ReportFile::read_header(JsonScanner& scanner) {
   std::set<std::string_view> awaited{"schema_version", "complete", "device", "run",
                                      "summary",        "timings",  "groups"};
   std::vector<std::string> members;
-  if (!scanner.take('{') || scanner.peek() == '}') fail("it is not a report");
+  const auto of_another_kind = [&] {
+    scanner.expect_end();
+    fail<NotAReport>("cannot read {}: it is not a report", path_.string());
+  };
+  if (scanner.peek() != '{') {
+    scanner.value();
+    of_another_kind();
+  }
+  scanner.expect('{');
+  if (scanner.take('}')) of_another_kind();
   do {
     const std::string_view key = scanner.string();
     scanner.expect(':');
@@ -81,39 +95,60 @@ void ReportFile::read_header() {
     scanner.elements([&] { mapped_.release_behind(scanner.value().size()); });
   } while (scanner.take(','));
   if (!cases_last_) scanner.expect('}');
-  report_ = report_from_json("{" + join(members, ",") + "}");
-  if (cases_offset_ == 0) fail("it is not a report: it has no 'cases'");
+  if (awaited.contains("schema_version") && awaited.contains("device")) of_another_kind();
+  try {
+    report_ = report_from_json("{" + join(members, ",") + "}");
+  } catch (const Error& error) {
+    unreadable(path_, error.what());
+  }
+  if (cases_offset_ == 0) unreadable(path_, "it is not a report: it has no 'cases'");
 }
 
 CaseStream ReportFile::cases() const {
   return [this](const VisitStored& visit) {
     Cursor cursor(*this);
-    while (const StoredCase* stored = cursor.next()) visit(*stored);
+    while (cursor.next() != nullptr) cursor.pass_to(visit);
   };
 }
 
 ReportFile::Cursor::Cursor(const ReportFile& file)
     : file_(&file), mapped_(file.mapped_), offset_(file.cases_offset_) {}
 
-const StoredCase* ReportFile::Cursor::next() try {
+const StoredCase* ReportFile::Cursor::next() {
   JsonScanner scanner(mapped_.bytes(), offset_);
-  const bool first = offset_ == file_->cases_offset_;
-  if (first) scanner.expect('[');
-  if (scanner.take(']')) {
-    if (!scanner.take(',')) scanner.expect('}');
-    if (seen_.counts != file_->report_.all.totals.counts) fail("its summary contradicts its cases");
-    mapped_.release_behind(most_held_bytes);
-    return nullptr;
+  try {
+    const bool first = offset_ == file_->cases_offset_;
+    if (first) scanner.expect('[');
+    if (scanner.take(']')) return finish(scanner);
+    if (!first) scanner.expect(',');
+    scanner.peek();
+    current_.read(mapped_.bytes().substr(scanner.offset()));
+  } catch (const Error& error) {
+    file_->refuse(scanner.offset(), error.what());
   }
-  if (!first) scanner.expect(',');
-  scanner.peek();
-  current_.read(mapped_.bytes().substr(scanner.offset()));
   offset_ = scanner.offset() + current_.json.size();
   seen_.add(current_.status);
   mapped_.release_behind(current_.json.size());
   return &current_;
-} catch (const Error& error) {
-  unreadable(file_->path_, error.what());
+}
+
+void ReportFile::Cursor::pass_to(const VisitStored& visit) const try {
+  visit(current_);
+} catch (const DamagedCase& error) {
+  file_->refuse(offset_ - current_.json.size(), error.what());
+}
+
+const StoredCase* ReportFile::Cursor::finish(JsonScanner& scanner) {
+  while (scanner.take(',')) {
+    scanner.string();
+    scanner.expect(':');
+    scanner.value();
+  }
+  scanner.expect('}');
+  scanner.expect_end();
+  if (seen_.counts != file_->report_.all.totals.counts) fail("its summary contradicts its cases");
+  mapped_.release_behind(most_held_bytes);
+  return nullptr;
 }
 
 }  // namespace plumb

@@ -3,9 +3,12 @@
 #include <filesystem>
 #include <memory>
 
+#include "models/error.h"
 #include "reports/report.h"
 
 namespace plumb {
+
+class JsonScanner;
 
 // Where the text starts, past any byte order mark. Throws if that is of UTF-16.
 std::size_t utf8_start(std::string_view bytes);
@@ -27,6 +30,11 @@ class MappedFile {
   std::size_t held_ = 0;
 };
 
+// Sound JSON of another kind, as opposed to a damaged report.
+struct NotAReport : FileError {
+  using FileError::FileError;
+};
+
 // A report on disk, however it is laid out. Everything throws FileError, with the file's name.
 class ReportFile {
  public:
@@ -38,7 +46,12 @@ class ReportFile {
     // Null after the last. The case is valid until the next call.
     const StoredCase* next();
 
+    // Hands on the last case, and names its place if that finds it damaged.
+    void pass_to(const VisitStored& visit) const;
+
    private:
+    const StoredCase* finish(JsonScanner& scanner);
+
     const ReportFile* file_;
     MappedFile mapped_;
     std::size_t offset_;
@@ -55,7 +68,8 @@ class ReportFile {
   [[nodiscard]] CaseStream cases() const;
 
  private:
-  void read_header();
+  void read_header(JsonScanner& scanner);
+  [[noreturn]] void refuse(std::size_t offset, std::string_view why) const;
 
   std::filesystem::path path_;
   MappedFile mapped_;

@@ -18,26 +18,34 @@ std::string_view JsonScanner::string() {
 }
 
 std::string_view JsonScanner::value() {
-  const auto ends_word = [](char c) { return c == ',' || c == '}' || c == ']' || c <= ' '; };
-  if (ends_word(peek())) refuse("a value");
+  // A parser that builds the value would recurse as deeply.
+  constexpr int deepest = 64;
+  const char first = peek();
   const std::size_t start = at_;
-  std::size_t depth = 0;
-  do {
-    const char c = peek();
-    if (c == '"') {
-      string();
-      continue;
-    }
-    ++at_;
-    if (c == '{' || c == '[') {
-      ++depth;
-    } else if (c == '}' || c == ']') {
-      --depth;
-    } else if (depth == 0) {
-      while (at_ < json_.size() && !ends_word(json_[at_])) ++at_;
-    }
-  } while (depth > 0);
+  if (++depth_ > deepest) fail("the JSON nests beyond the limit of {}", deepest);
+  const auto take_word = [&](std::string_view word) {
+    const bool found = json_.substr(at_).starts_with(word);
+    at_ += found ? word.size() : 0;
+    return found;
+  };
+  if (first == '"') {
+    string();
+  } else if (first == '{') {
+    members([&](std::string_view) { value(); });
+  } else if (first == '[') {
+    elements([&] { value(); });
+  } else if (first == '-' || (first >= '0' && first <= '9')) {
+    number<double>();
+  } else if (!take_word("true") && !take_word("false") && !take_word("null")) {
+    refuse("a value");
+  }
+  --depth_;
   return json_.substr(start, at_ - start);
+}
+
+void JsonScanner::expect_end() {
+  at_ = std::min(json_.find_first_not_of(" \n\r\t", at_), json_.size());
+  if (at_ < json_.size()) refuse("the end");
 }
 
 void JsonScanner::refuse(std::string_view wanted) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <cmath>
 #include <string_view>
 
 namespace plumb {
@@ -35,15 +36,18 @@ class JsonScanner {
   // Without its quotes, and with its escapes as they are.
   std::string_view string();
 
-  // The text of any value.
+  // The text of any value, whose structure is checked.
   std::string_view value();
+
+  // Throws unless only white space is left.
+  void expect_end();
 
   template <class T>
   T number() {
     peek();
     T result{};
     const auto [end, error] = std::from_chars(&json_[at_], json_.data() + json_.size(), result);
-    if (error != std::errc()) refuse("a number");
+    if (error != std::errc() || !std::isfinite(result)) refuse("a number");
     at_ = end - json_.data();
     return result;
   }
@@ -73,6 +77,7 @@ class JsonScanner {
 
   std::string_view json_;
   std::size_t at_;
+  int depth_ = 0;
 };
 
 }  // namespace plumb

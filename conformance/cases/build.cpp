@@ -58,9 +58,13 @@ class CaseBuilder {
                        .data_set = set};
     // A generator tunes data to its node's shapes, and only the first node spells them all out.
     const Generator* generator = &node == &spec_ ? find_generator(node.op) : nullptr;
-    return generator == nullptr || generator->fill == nullptr || operand.fill
-               ? request.tensor()
-               : generator->fill(node, operand.name, request);
+    if (generator == nullptr || generator->fill == nullptr || operand.fill) return request.tensor();
+    try {
+      return generator->fill(node, operand.name, request);
+    } catch (const std::bad_variant_access&) {
+      // An edited id may be of a version in which an attribute has another type.
+      return request.tensor();
+    }
   }
 
   std::string follow(const std::string& source) {

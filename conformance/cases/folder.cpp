@@ -1,6 +1,7 @@
 #include "conformance/cases/folder.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 #include <functional>
 #include <nlohmann/json.hpp>
@@ -8,6 +9,7 @@
 #include "conformance/extensions.h"
 #include "models/error.h"
 #include "models/files.h"
+#include "models/input_file.h"
 #include "models/ir/ir.h"
 #include "models/onnx_io.h"
 #include "models/state.h"
@@ -63,6 +65,23 @@ void apply_overrides(const fs::path& folder, Graph& graph) {
   }
 }
 
+// Throws on a numbered file that the model has no place for, which would go unread.
+bool has_stored_outputs(const fs::path& folder, const Graph& graph) {
+  bool any = false;
+  for (const fs::path& file : fs::directory_iterator(folder)) {
+    const std::string stem = file.stem();
+    const std::string role = stem.substr(0, stem.find('_'));
+    std::size_t index = 0;
+    std::from_chars(stem.data() + stem.find('_') + 1, stem.data() + stem.size(), index);
+    if ((role != "input" && role != "output") || file != tensor_file(folder, role, index)) continue;
+    if (index >= (role == "input" ? graph.inputs : graph.outputs).size()) {
+      fail<FileError>("{} has no {} of the model to go to", file.string(), role);
+    }
+    any = any || role == "output";
+  }
+  return any;
+}
+
 DataSet read_data_set(const fs::path& folder, const Graph& graph) {
   DataSet data{folder.filename().string()};
   for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
@@ -74,10 +93,7 @@ DataSet read_data_set(const fs::path& folder, const Graph& graph) {
       fail<FileError>("{} does not suit the model: {}", file.string(), error.what());
     }
   }
-  if (const fs::path extra = tensor_file(folder, "input", graph.inputs.size()); fs::exists(extra)) {
-    fail<FileError>("{} has no input of the model to go to", extra.string());
-  }
-  if (!fs::exists(tensor_file(folder, "output", 0))) return data;
+  if (!has_stored_outputs(folder, graph)) return data;
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
     data.stored.push_back(
         read_tensor(tensor_file(folder, "output", i), graph.outputs[i].type).tensor);
@@ -88,13 +104,17 @@ DataSet read_data_set(const fs::path& folder, const Graph& graph) {
 Tolerance read_tolerance(const fs::path& file) {
   const Tolerance usual;
   if (!fs::exists(file)) return usual;
-  try {
+  return read_naming(file, [&](const InputFile& input) {
     const auto json =
-        nlohmann::json::parse(read_file(file), nullptr, true, /*ignore_comments=*/true);
-    return {json.value("rtol", usual.relative), json.value("atol", usual.absolute)};
-  } catch (const nlohmann::json::exception& error) {
-    fail<FileError>("cannot read {}: {}", file.string(), error.what());
-  }
+        nlohmann::json::parse(input.read(0, input.size()), nullptr, true, /*ignore_comments=*/true);
+    if (!json.is_object()) fail("it is not a JSON object");
+    const auto number = [&](const char* key, double absent) {
+      if (!json.contains(key)) return absent;
+      if (!json[key].is_number() || json[key] < 0) fail("{} must be a number from 0", key);
+      return json[key].get<double>();
+    };
+    return Tolerance{number("rtol", usual.relative), number("atol", usual.absolute)};
+  });
 }
 
 // The inputs and outputs that a caller sees, without those of the variables.

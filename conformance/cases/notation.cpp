@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "models/error.h"
+#include "models/limits.h"
 
 namespace plumb::notation {
 namespace {
@@ -16,6 +17,7 @@ template <class T>
 T parse_number(std::string_view digits, auto... base) {
   T number{};
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base...);
+  if (error == std::errc::result_out_of_range) fail("{} is out of range", digits);
   if (error != std::errc() || end != digits.end()) fail("'{}' is not a number", digits);
   return number;
 }
@@ -128,6 +130,30 @@ std::vector<Integers> parse_integers(ElementType type, std::string_view lists) {
   return {numbers};
 }
 
+// A number that its type cannot hold would silently become another.
+void check_operand(const Operand& operand) {
+  std::ranges::for_each(operand.shapes, [](const Shape& shape) {
+    limits::check_shape(shape);
+    element_count(shape);
+  });
+  const auto expect_fit = [&](bool fits, auto number) {
+    if (!fits) fail("{} is {}, which cannot hold {}", operand.name, name_of(operand.type), number);
+  };
+  for (const Integers& list : operand.values) {
+    if (operand.type == ElementType::string) break;
+    const auto [least, most] = range_of(operand.type);
+    for (const std::int64_t x : list) {
+      expect_fit(number_of(operand.type, x) >= least && number_of(operand.type, x) <= most, x);
+    }
+  }
+  for (const std::vector<double>& list : operand.reals) {
+    const FloatFormat& format = info(operand.type).format;
+    for (const double x : list) {
+      expect_fit(!std::isfinite(x) || std::abs(x) <= format.max + format.half_ulp(format.max), x);
+    }
+  }
+}
+
 std::string format_tensor(const Tensor& tensor) {
   Operand operand{.type = tensor.type(), .shapes = {tensor.shape()}};
   if (is_real(tensor.type())) {
@@ -153,11 +179,12 @@ std::string format_type(const ValueInfo& value) {
 
 std::shared_ptr<const ValueInfo> parse_type(std::string_view description) {
   constexpr std::string_view prefix = "sequence:";
+  const bool sequence = description.starts_with(prefix);
+  auto tensor = std::make_shared<const ValueInfo>(
+      ValueInfo{.type = type_from_name(description.substr(sequence ? prefix.size() : 0))});
+  if (!sequence) return tensor;
   return std::make_shared<const ValueInfo>(
-      description.starts_with(prefix)
-          ? ValueInfo{.type = ElementType::sequence,
-                      .item = parse_type(description.substr(prefix.size()))}
-          : ValueInfo{.type = type_from_name(description)});
+      ValueInfo{.type = ElementType::sequence, .item = tensor});
 }
 
 }  // namespace
@@ -191,12 +218,16 @@ Operand parse_operand(std::string_view name, std::string_view description) {
       operand.fill = parse_fill(mark);
     }
   }
-  if (at == std::string_view::npos) return operand;
-  if (is_real(operand.type)) {
-    operand.reals = parse_lists<double>(description.substr(at + 1), '_');
-  } else {
-    operand.values = parse_integers(operand.type, description.substr(at + 1));
+  if (at != std::string_view::npos) {
+    const std::string_view lists = description.substr(at + 1);
+    if (lists.empty() && operand.type != ElementType::string) fail("{} has nothing after @", name);
+    if (is_real(operand.type)) {
+      operand.reals = parse_lists<double>(lists, '_');
+    } else {
+      operand.values = parse_integers(operand.type, lists);
+    }
   }
+  check_operand(operand);
   return operand;
 }
 

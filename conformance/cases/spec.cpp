@@ -1,9 +1,11 @@
 #include "conformance/cases/spec.h"
 
 #include <algorithm>
+#include <set>
 
 #include "conformance/cases/notation.h"
 #include "models/error.h"
+#include "models/opset_range.h"
 
 namespace plumb {
 namespace {
@@ -20,16 +22,17 @@ void format_node(const CaseSpec& node, std::string& id) {
   if (node.exposed) id += "/exposed=1";
 }
 
+bool is_like_operand(std::string_view value) {
+  return value.contains(':') || value.starts_with('@');
+}
+
 void parse_node_field(CaseSpec& node, const Schema& schema, std::string_view name,
                       std::string_view value) {
   const auto attribute = schema.attributes.find(name);
-  const bool like_operand = value.contains(':') || value.starts_with('@');
+  const bool like_operand = is_like_operand(value);
   if (attribute != schema.attributes.end() &&
       (!like_operand || attribute->second >= Schema::AttributeType::tensor)) {
-    if (!node.attributes.emplace(name, notation::parse_attribute(attribute->second, name, value))
-             .second) {
-      fail("{} is given twice", name);
-    }
+    node.attributes[attribute->first] = notation::parse_attribute(attribute->second, name, value);
   } else if (like_operand) {
     node.operands.push_back(notation::parse_operand(name, value));
   } else if (name == "outputs") {
@@ -41,6 +44,11 @@ void parse_node_field(CaseSpec& node, const Schema& schema, std::string_view nam
   } else {
     fail("the operator has no attribute {}", name);
   }
+}
+
+const Schema* schema_in_id(const CaseSpec& node) {
+  expect_known_opset(split_full_op(node.op).first, node.opset);
+  return &schema_of(node.op, node.opset);
 }
 
 void check_operands(const CaseSpec& node, std::size_t data_sets) {
@@ -79,16 +87,22 @@ CaseSpec CaseSpec::parse(std::string_view id) try {
   const auto head = split(fields.empty() ? "" : fields[0], '-');
   if (head.size() != 2) fail("it should start like Conv-22");
   CaseSpec spec{std::string(head[0]), notation::parse_count(head[1])};
-  const Schema* schema = &schema_of(spec.op, spec.opset);
+  const Schema* schema = schema_in_id(spec);
+  std::set<std::pair<std::string_view, bool>> given;  // To the node at hand: operands, and others.
   for (const auto field : std::span(fields).subspan(1)) {
     const std::size_t equals = field.find('=');
     if (equals == std::string_view::npos) fail("'{}' should read NAME=VALUE", field);
     const std::string_view name = field.substr(0, equals);
     const std::string_view value = field.substr(equals + 1);
+    if (!given.emplace(name, is_like_operand(value)).second ||
+        (name == "fill" && !spec.fills.empty())) {
+      fail("{} is given twice", name);
+    }
     if (name == "fill") {
       for (const auto kind : split(value, '+')) spec.fills.push_back(notation::parse_fill(kind));
     } else if (name == "then") {
-      schema = &schema_of(spec.then.emplace_back(std::string(value), spec.opset).op, spec.opset);
+      schema = schema_in_id(spec.then.emplace_back(std::string(value), spec.opset));
+      given.clear();
     } else {
       parse_node_field(spec.then.empty() ? spec : spec.then.back(), *schema, name, value);
     }

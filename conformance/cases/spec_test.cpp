@@ -47,6 +47,16 @@ TEST(CaseId, MistakesAreNamed) {
            {"Relu-14/X=f32:1/axis=0/fill=ints", "no attribute axis"},
            {"Relu-14/X=f32:1+2+3/fill=ints+ints", "given for each"},
            {"Relu-14/X=f32:1", "a fill"},
+           {"Relu-99/X=f32:1/fill=ints", "the newest opset of ONNX is"},
+           {"Relu-14/X=i8:2@1_300/fill=ints", "X is i8, which cannot hold 300"},
+           {"Not-1/X=bool:1@2/fill=ints", "cannot hold 2"},
+           {"Relu-14/X=f16:1@70000/fill=ints", "cannot hold 70000"},
+           {"ConstantOfShape-21/input=i64:1@2/value=u8:1@-1/fill=ints", "cannot hold -1"},
+           {"Relu-14/X=f32:1@/fill=ints", "nothing after @"},
+           {"Relu-14/X=f32:1/X=f32:2/fill=ints", "X is given twice"},
+           {"Relu-14/X=f32:1/fill=ints/fill=ints", "fill is given twice"},
+           {"Relu-14/X=f32:-1/fill=ints", "negative extent"},
+           {"Relu-14/X=f32:100000x100000/fill=ints", "the limit is 8589934592 elements"},
        }) {
     EXPECT_THAT([&] { CaseSpec::parse(id); }, fails_with(complaint));
   }

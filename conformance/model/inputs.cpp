@@ -7,6 +7,7 @@
 
 #include "conformance/cases/fill.h"
 #include "models/error.h"
+#include "models/limits.h"
 #include "models/npy.h"
 #include "models/onnx_io.h"
 #include "models/state.h"
@@ -42,7 +43,9 @@ Extents parse_dimensions(const Graph& graph, std::span<const std::string> settin
     if (shape.size() != 1 && !std::ranges::contains(graph.inputs, name, &ValueInfo::name)) {
       fail("the dimension '{}' takes one number", name);
     }
-    extents[name] = shape;
+    if (extents.try_emplace(name, shape).first->second != shape) {
+      fail("--dim gives '{}' twice, in different ways", name);
+    }
   }
   return extents;
 }
@@ -56,8 +59,25 @@ void settle(const ValueInfo& input, const Shape& shape, Extents& extents) {
   extents.erase("");
 }
 
+void expect_agreement(const ValueInfo& input, const Shape& shape, const Extents& given) {
+  if (const auto whole = given.find(input.name); whole != given.end() && whole->second != shape) {
+    fail("'{0}' has the shape {1}, against --dim {0}={2}", input.name, to_string(shape),
+         join(whole->second, "x"));
+  }
+  if (!input.dimensions || input.dimensions->size() != shape.size()) return;
+  for (auto extent = shape.begin(); const Dimension& dimension : *input.dimensions) {
+    const auto named = given.find(dimension.symbol);
+    if (named != given.end() && dimension.symbol != input.name && named->second != Shape{*extent}) {
+      fail("'{}' has the shape {}, against --dim {}={}", input.name, to_string(shape),
+           dimension.symbol, join(named->second, "x"));
+    }
+    ++extent;
+  }
+}
+
 void read_files(const Graph& graph, std::span<const std::string> files, std::vector<Tensor>& inputs,
-                Extents& extents) {
+                const Extents& given, Extents& extents) {
+  std::set<std::size_t> read;
   for (const std::string& setting : files) {
     const auto named = std::ranges::find_if(graph.inputs, [&](const ValueInfo& input) {
       return setting.starts_with(input.name + "=");
@@ -68,6 +88,7 @@ void read_files(const Graph& graph, std::span<const std::string> files, std::vec
             : std::ranges::find(inputs, ElementType::undefined, &Tensor::type) - inputs.begin();
     if (index == inputs.size()) fail("the model has no input left for {}", setting);
     const ValueInfo& input = graph.inputs[index];
+    if (!read.insert(index).second) fail("--input gives '{}' twice", input.name);
     const std::filesystem::path file =
         named == graph.inputs.end() ? setting : setting.substr(input.name.size() + 1);
     inputs[index] = lower_case(file.extension().string()) == ".npy"
@@ -77,6 +98,11 @@ void read_files(const Graph& graph, std::span<const std::string> files, std::vec
       input.check(inputs[index]);
     } catch (const Error& error) {
       fail("{} does not suit the model: {}", file.string(), error.what());
+    }
+    try {
+      expect_agreement(input, inputs[index].shape(), given);
+    } catch (const Error& error) {
+      fail("in {}, {}", file.string(), error.what());
     }
     settle(input, inputs[index].shape(), extents);
   }
@@ -118,7 +144,7 @@ std::optional<std::int64_t> rows_indexed(const Graph& graph, const std::string& 
   std::set<std::string> same{input};
   std::optional<std::int64_t> rows;
   for (const Node& node : graph.nodes) {
-    if (node.inputs.empty()) continue;
+    if (node.inputs.empty() || !node.domain.empty()) continue;
     if (std::ranges::contains(passing, node.op) && same.contains(node.inputs[0]))
       same.insert(node.outputs[0]);
     if (node.op != "Gather" || !same.contains(node.inputs[1]) || node.integer("axis") != 0)
@@ -127,7 +153,7 @@ std::optional<std::int64_t> rows_indexed(const Graph& graph, const std::string& 
     const auto computed = std::ranges::find(graph.intermediates, node.inputs[0], &ValueInfo::name);
     std::int64_t own = 0;
     if (table != graph.initializers.end()) {
-      own = table->tensor.shape().at(0);
+      own = table->tensor.shape().empty() ? 0 : table->tensor.shape().front();
     } else if (computed != graph.intermediates.end() &&
                !computed->dimensions.value_or({}).empty()) {
       own = computed->dimensions.value_or({}).front().extent;
@@ -160,20 +186,32 @@ Tensor draw_input(const Graph& graph, const ValueInfo& input, const Shape& shape
 
 std::vector<Tensor> model_inputs(const Graph& graph, const InputOptions& options,
                                  std::uint64_t seed) {
-  Extents extents = parse_dimensions(graph, options.dimensions);
+  const Extents given = parse_dimensions(graph, options.dimensions);
+  Extents extents = given;
   for (const ValueInfo& input : graph.inputs) {
-    if (extents.contains(input.name)) settle(input, extents[input.name], extents);
+    if (!given.contains(input.name)) continue;
+    expect_agreement(input, given.at(input.name), given);
+    settle(input, given.at(input.name), extents);
   }
   std::vector<Tensor> inputs(graph.inputs.size());
   State(graph.inputs, graph.outputs).feed(inputs);
-  read_files(graph, options.files, inputs, extents);
+  read_files(graph, options.files, inputs, given, extents);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const ValueInfo& input = graph.inputs[i];
     if (inputs[i].type() != ElementType::undefined) continue;
     if (is_container(input.type))
       fail("'{0}' is a {1}: give it with --input {0}=FILE.pb", input.name, name_of(input.type));
     Random random(stable_hash(input.name) ^ Random(seed).bits());
-    inputs[i] = draw_input(graph, input, shape_of(input, extents), random);
+    const Shape shape = shape_of(input, extents);
+    try {
+      limits::check_shape(shape);
+      inputs[i] = draw_input(graph, input, shape, random);
+    } catch (const Error& error) {
+      fail("cannot draw the input '{}': {}", input.name, error.what());
+    } catch (const std::bad_alloc&) {
+      fail("cannot draw the input '{}': there is not enough memory for {}", input.name,
+           to_string(shape));
+    }
     input.check(inputs[i]);
   }
   return inputs;

@@ -32,7 +32,8 @@ std::string node_id(const Node& node, std::size_t index) {
               node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name);
 }
 
-CaseRef node_case(const std::shared_ptr<Layers>& layers, std::size_t index, ElementType type) {
+CaseRef node_case(const std::shared_ptr<Layers>& layers, std::size_t index, ElementType type,
+                  const std::filesystem::path& file) {
   const Node& node = layers->whole().model.graph.nodes[index];
   CaseRef ref{.id = node_id(node, index),
               .op = node.full_op(),
@@ -40,7 +41,8 @@ CaseRef node_case(const std::shared_ptr<Layers>& layers, std::size_t index, Elem
               .type = type,
               .opset = node.version(),
               .build = [layers, index](std::uint64_t) { return layers->at(index); }};
-  ref.run = [layers, index, plain = ref](const Trial& trial) {
+  ref.run = [layers, index, file, plain = ref](Trial trial) {
+    trial.file = file;
     return layers->judge_node(trial, plain, index);
   };
   return ref;
@@ -59,8 +61,9 @@ std::vector<CaseRef> model_cases(const ModelOptions& options, std::uint64_t seed
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
     const Node& node = graph.nodes[i];
     const auto& typed = node.inputs.empty() ? node.outputs : node.inputs;
-    cases.push_back(
-        node_case(layers, i, typed.empty() ? ElementType::undefined : values[typed.front()].type));
+    cases.push_back(node_case(layers, i,
+                              typed.empty() ? ElementType::undefined : values[typed.front()].type,
+                              options.file));
   }
   cases.push_back(
       {.id = std::string(whole_model_id),

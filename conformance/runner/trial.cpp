@@ -1,5 +1,6 @@
 #include "conformance/runner/trial.h"
 
+#include "conformance/cases/folder.h"
 #include "conformance/runner/staging.h"
 #include "conformance/runner/work.h"
 #include "models/files.h"
@@ -45,9 +46,29 @@ std::int64_t count_elements(const Case& test, std::span<const reference::Evaluat
   return count;
 }
 
+// A user's model that the reference refuses is at odds with itself or with its data.
+std::vector<reference::Evaluation> evaluate(const Case& test, const reference::Profile& profile,
+                                            const std::filesystem::path& file) try {
+  std::vector<reference::Evaluation> truth = test.evaluate(profile);
+  for (std::size_t i = 0; i < test.model.graph.outputs.size() && !file.empty(); ++i) {
+    const ValueInfo& output = test.model.graph.outputs[i];
+    const ElementType found = truth.front().outputs[i].type;
+    if (output.type == ElementType::undefined || output.type == found) continue;
+    fail("the output '{}' is declared as {}, but is {}", output.name, name_of(output.type),
+         name_of(found));
+  }
+  return truth;
+} catch (const Unsupported&) {
+  throw;
+} catch (const Error& error) {
+  if (file.empty()) throw;
+  fail<FileError>("cannot evaluate {}: {}", file.string(), error.what());
+}
+
 void judge_case(const Trial& trial, const CaseRef& ref, CaseResult& result) {
   Case test = ref.load(trial.seed);
-  const auto truth = test.evaluate(trial.profile);
+  const auto truth =
+      evaluate(test, trial.profile, ref.folder.empty() ? trial.file : model_file(ref.folder));
   test.declare_outputs(truth);
   result.elements = count_elements(test, truth);
   if (const auto& inputs = test.model.graph.inputs; !inputs.empty()) {

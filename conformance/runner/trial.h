@@ -22,6 +22,7 @@ struct Trial {
   std::vector<std::vector<Tensor>>* outputs = nullptr;  // If set, gets those of each run.
   Bench bench;
   const SharedWeights* weights = nullptr;
+  std::filesystem::path file;  // The user's model, if the case is a part of one.
 
   // Throws only what concerns more than the case: FileError and DeviceUnavailable.
   [[nodiscard]] CaseResult run(const CaseRef& ref) const;

@@ -1,10 +1,11 @@
 #include "models/ir/ir.h"
 
-#include "models/error.h"
-#include "models/files.h"
+#include "models/input_file.h"
+#include "models/ir/ir_files.h"
 #include "models/ir/reading.h"
 #include "models/ir/writing.h"
 #include "models/ir/xml.h"
+#include "models/model_files.h"
 #include "models/onnx_io.h"
 
 namespace plumb {
@@ -16,16 +17,9 @@ fs::path weights_beside(fs::path path) { return path.replace_extension(".bin"); 
 }  // namespace
 
 Model read_ir(const fs::path& path) {
-  const std::string xml = read_file(path);
-  try {
-    return ir::to_model(ir::parse_net(xml, weights_beside(path)));
-  } catch (const Unsupported& error) {
-    fail<Unsupported>("cannot read {}: {}", path.string(), error.what());
-  } catch (const std::bad_alloc&) {
-    fail<FileError>("cannot read {}: there is not enough memory", path.string());
-  } catch (const std::exception& error) {
-    fail<FileError>("cannot read {}: {}", path.string(), error.what());
-  }
+  return read_naming(path, [](const InputFile& file) {
+    return ir::to_model(ir::parse_net(file.read(0, file.size()), weights_beside(file.path())));
+  });
 }
 
 void serialize(const Model& model, const fs::path& path, const SerializeOptions& options) {
@@ -39,6 +33,24 @@ void serialize(const Model& model, const fs::path& path, const SerializeOptions&
 }
 
 bool is_ir_file(const fs::path& path) { return lower_case(path.extension().string()) == ".xml"; }
+
+std::vector<fs::path> files_of_model(const fs::path& model) {
+  std::vector<fs::path> files{model};
+  files.append_range(is_ir_file(model) ? std::vector{weights_beside(model)}
+                                       : external_files(model));
+  return files;
+}
+
+void expect_weights_kept(const fs::path& from, const fs::path& to) {
+  std::error_code absent;
+  if (fs::equivalent(from, to, absent)) return;
+  const fs::path weights = is_ir_file(to) ? weights_beside(to) : fs::path(to.string() + ".data");
+  for (const fs::path& file : files_of_model(from)) {
+    if (fs::equivalent(file, to, absent) || fs::equivalent(file, weights, absent)) {
+      fail<FileError>("{} belongs to {}, and would be overwritten", file.string(), from.string());
+    }
+  }
+}
 
 Model read_any_model(const fs::path& path) {
   return is_ir_file(path) ? read_ir(path) : read_model(path);

@@ -5,6 +5,7 @@
 
 #include "models/error.h"
 #include "models/ir/types.h"
+#include "models/limits.h"
 
 namespace plumb::ir {
 namespace {
@@ -107,10 +108,7 @@ Form Data::form(std::string_view type_name, std::string_view shape_name) const {
     form.shape.push_back(open ? dynamic : parse_integer(part, text("an entry of {}", shape_name)));
     if (form.shape.back() < dynamic) fail("{} has the extent {}", shape_name, part);
   }
-  // Throws if the static extents alone are too large.
-  Shape least = form.shape;
-  std::erase(least, dynamic);
-  element_count(least);
+  limits::check_shape(form.shape);
   return form;
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <pugixml.hpp>
+#include <set>
 #include <utility>
 
 #include "models/error.h"
@@ -17,7 +18,9 @@ constexpr std::size_t unconnected = -1;
 Data attributes_of(const Element& element) {
   Data data;
   for (const pugi::xml_attribute& entry : element.attributes()) {
-    data.emplace(entry.name(), entry.value());
+    if (!data.emplace(entry.name(), entry.value()).second) {
+      fail("<{}> has the attribute {} twice", element.name(), entry.name());
+    }
   }
   return data;
 }
@@ -44,6 +47,7 @@ Port read_port(const Element& element) {
     port.shape.push_back(parse_integer(dim.text().get(), "a dim"));
     if (port.shape.back() < dynamic) fail("a dim is {}", port.shape.back());
   }
+  limits::check_shape(port.shape);
   return port;
 }
 
@@ -95,6 +99,7 @@ class Parser {
         if (xml[i] == '\n') line_starts_.push_back(i + 1);
       }
     }
+    if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
     if (!result) {
       fail("{}: it is not well-formed XML ({})", place(result.offset),
            lower_case(result.description()));
@@ -168,8 +173,10 @@ class Parser {
 
   static Integers port_ids(const Element& ports) {
     Integers ids;
+    std::set<std::int64_t> seen;
     for (const Element& port : ports.children("port")) {
       ids.push_back(parse_integer(port.attribute("id").value(), "the id of a port"));
+      if (!seen.insert(ids.back()).second) fail("two ports have the id {}", ids.back());
     }
     return ids;
   }

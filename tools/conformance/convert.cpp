@@ -4,6 +4,7 @@
 #include "conformance/extensions.h"
 #include "models/functions.h"
 #include "models/ir/ir.h"
+#include "models/ir/ir_files.h"
 #include "models/onnx_io.h"
 #include "plugins/host/extension_file.h"
 #include "tools/conformance/commands.h"
@@ -17,6 +18,7 @@ void convert_file(const fs::path& from, const fs::path& to, bool compress) {
     fail("cannot tell the format of {}: its name must end in .xml or .onnx", to.string());
   }
   if (compress && !is_ir_file(to)) fail("--compress applies only to IR");
+  expect_weights_kept(from, to);
   // An extension's operators stay whole, and get the types of their attributes.
   const CustomOperators& known = loaded_operators();
   const auto is_known = [&](const Node& node) {

@@ -85,11 +85,14 @@ void build_dashboard(const Arguments& arguments) {
   const std::filesystem::path& reports = arguments.reports.front();
   const std::filesystem::path& site =
       arguments.site.empty() ? reports / "dashboard" : arguments.site;
-  const auto [nights, devices] = write_dashboard(
+  const auto [nights, devices, damaged] = write_dashboard(
       reports, site, [](std::string_view why) { complain(text("left out: {}", why)); });
   std::cout << text("{}, {}\nDashboard: {}\n", counted(static_cast<std::int64_t>(nights), "night"),
                     counted(static_cast<std::int64_t>(devices), "device"),
                     (site / "index.html").string());
+  if (damaged > 0) {
+    fail("the dashboard lacks {}", counted(static_cast<std::int64_t>(damaged), "damaged report"));
+  }
 }
 
 }  // namespace plumb

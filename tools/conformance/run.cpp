@@ -14,6 +14,7 @@
 #include "reports/console.h"
 #include "reports/journal.h"
 #include "reports/json.h"
+#include "tools/conformance/fingerprint.h"
 #include "tools/conformance/publisher.h"
 
 namespace plumb {
@@ -39,12 +40,6 @@ std::filesystem::path reproducer_folder(std::filesystem::path report) {
   return report.replace_extension() += "-faults";
 }
 
-// Half the world's models are called model.onnx, and their nodes' ids can agree as well.
-std::string model_mark(const std::filesystem::path& model) {
-  if (!std::filesystem::is_regular_file(model)) return {};
-  return text(" (model {:016x})", stable_hash(MappedFile(model).bytes()));
-}
-
 RunRecord run_record(const Arguments& arguments, std::time_t started) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
@@ -56,7 +51,7 @@ RunRecord run_record(const Arguments& arguments, std::time_t started) {
           .profile = std::string(arguments.run.profile->name),
           .config = arguments.run.device.properties,
           .host = host.data(),
-          .selection = selection_options(arguments) + model_mark(arguments.model.file),
+          .selection = selection_options(arguments),
           .shard = selection.shard,
           .timed_seconds = arguments.run.timed_seconds};
 }
@@ -217,8 +212,10 @@ ExitStatus run_cases(const Arguments& arguments) {
   auto opening =
       std::async(std::launch::async, [&] { return std::make_unique<Runner>(arguments.run); });
   const CaseList cases(arguments.selection);
+  std::map<std::string, std::string> files = fingerprint(arguments, cases);
   const std::unique_ptr<Runner> runner = opening.get();
   Report report{.device = runner->device(), .run = run_record(arguments, started)};
+  report.run.files = std::move(files);
   report.run.against = runner->against();
   const std::filesystem::path path = report_path(arguments, started);
   Publisher publisher(arguments, path, report);

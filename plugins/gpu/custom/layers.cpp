@@ -246,10 +246,14 @@ Layers::~Layers() = default;
 void Layers::describe(sdk::Properties& properties) const {
   properties["CONFIG_FILE"] = config_file_;
   std::vector<std::string> names;
+  std::uint64_t digest = 0;
   for (const Layer& layer : layers_) {
     if (!std::ranges::contains(names, layer.name)) names.push_back(layer.name);
+    digest = digest * 31 + layer.digest;
   }
-  if (!names.empty()) properties["custom_layers"] = join(names, ",");
+  if (names.empty()) return;
+  properties["custom_layers"] = join(names, ",");
+  properties["code_digest"] = text("{:016x}", digest);
 }
 
 std::optional<sdk::CustomNode> Layers::implement(const Node& node, const ValueInfos& values) const {

@@ -69,6 +69,17 @@ class LayerFile : public testing::Test {
   ScratchFolder folder;
 };
 
+TEST_F(LayerFile, RefusesSlipsThatWouldLeaveADefaultInForce) {
+  const auto expect = [&](const char* piece, const char* replacement, const char* complaint) {
+    EXPECT_THAT([&] { read(piece, replacement); }, fails_with<FileError>(complaint));
+  };
+  expect("WorkSizes", "Worksizes", "layer.xml:7: CustomLayer has no Worksizes (did you mean WorkS");
+  expect("format=", "fromat=", "layer.xml:4: Tensor has no fromat");
+  expect("format=", R"(format="bfyx" format=)", "format is given twice");
+  expect("<WorkSizes", R"(<WorkSizes global="X"/><WorkSizes)", "WorkSizes is given twice");
+  EXPECT_NO_THROW(read("<WorkSizes", "<Remarks/><WorkSizes"));
+}
+
 TEST_F(LayerFile, GivesOpenVinosMacrosToTheLetter) {
   const std::string code = program(read(), node("Relu", {"x"}), {{{f16, {1, 96, 55, 55}}}});
   EXPECT_THAT(code, testing::StartsWith("#define NUM_INPUTS 1\n"

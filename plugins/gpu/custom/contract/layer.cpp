@@ -4,6 +4,7 @@
 #include <charconv>
 #include <map>
 #include <pugixml.hpp>
+#include <set>
 
 #include "models/error.h"
 #include "models/text_file.h"
@@ -71,9 +72,35 @@ void read_work_sizes(const Element& element, Layer& layer) {
   }
 }
 
+// Each element's children and attributes. One that is unknown is passed over, as in OpenVINO.
+std::vector<std::string> names_in(std::string_view element) {
+  const std::map<std::string_view, std::vector<std::string>> names{
+      {"CustomLayer", {"Kernel", "Buffers", "CompilerOptions", "WorkSizes"}},
+      {"Kernel", {"Source", "Define"}},
+      {"Define", {"param", "type", "default"}},
+      {"Buffers", {"Tensor", "Data"}},
+      {"Tensor", {"format"}},
+      {"CompilerOptions", {"options"}},
+      {"WorkSizes", {"global", "local", "dim"}}};
+  return names.contains(element) ? names.at(element) : std::vector<std::string>();
+}
+
+// But a slip of the pen would leave a default in force, and the kernel would get the blame.
+void expect_spelled(const Element& parent, const std::string& name) {
+  const std::vector<std::string> known = names_in(parent.name());
+  if (std::ranges::contains(known, name)) return;
+  if (const std::string hint = suggestion(name, known); !hint.empty()) {
+    fail("{} has no {}{}", parent.name(), name, hint);
+  }
+}
+
 class LayerFile {
  public:
-  explicit LayerFile(const fs::path& path) : path_(path), bytes_(read_file(path)) {}
+  explicit LayerFile(const fs::path& path) : path_(path), bytes_(read_file(path)) {
+    for (std::ptrdiff_t i = 0; i < std::ssize(bytes_); ++i) {
+      if (bytes_[i] == '\n') line_ends_.push_back(i);
+    }
+  }
 
   std::vector<Layer> read() try {
     pugi::xml_document document;
@@ -98,7 +125,24 @@ class LayerFile {
   }
 
   [[nodiscard]] int line() const {
-    return 1 + static_cast<int>(std::ranges::count(bytes_.substr(0, offset_), '\n'));
+    return 1 + static_cast<int>(std::ranges::lower_bound(line_ends_, offset_) - line_ends_.begin());
+  }
+
+  void check_names(const Element& element) {
+    std::set<std::string_view> seen;
+    visit(element);
+    for (const pugi::xml_attribute& attribute : element.attributes()) {
+      expect_spelled(element, attribute.name());
+      if (!seen.insert(attribute.name()).second) fail("{} is given twice", attribute.name());
+    }
+    for (const Element& inner : element.children()) {
+      if (inner.type() != pugi::node_element) continue;
+      const std::string_view name = visit(inner).name();
+      expect_spelled(element, inner.name());
+      const bool single = name == "Kernel" || name == "Buffers" || name == "WorkSizes";
+      if (single && !seen.insert(name).second) fail("{} is given twice", name);
+      if (std::ranges::contains(names_in(element.name()), name)) check_names(inner);
+    }
   }
 
   Element child(const Element& parent, const char* name) {
@@ -111,7 +155,8 @@ class LayerFile {
     if (std::string_view(root.name()) != "CustomLayer") {
       fail("expected CustomLayer elements with nothing around them, but found {}", root.name());
     }
-    Layer layer{required(root, "name"), path_, line()};
+    check_names(root);
+    Layer layer{required(visit(root), "name"), path_, line()};
     if (required(root, "type") != "SimpleGPU") fail("the type of a CustomLayer must be SimpleGPU");
     if (required(root, "version") != "1") fail("the version of a CustomLayer must be 1");
     read_kernel(child(root, "Kernel"), layer);
@@ -120,6 +165,9 @@ class LayerFile {
       layer.options += text(" {}", one_line(element.attribute("options").value()));
     }
     if (const Element sizes = root.child("WorkSizes")) read_work_sizes(visit(sizes), layer);
+    layer.digest = digest_;
+    for (const Source& source : layer.sources)
+      layer.digest = layer.digest * 31 + stable_hash(source.code);
     return layer;
   }
 
@@ -167,6 +215,8 @@ class LayerFile {
 
   fs::path path_;
   std::string bytes_;
+  std::uint64_t digest_ = stable_hash(bytes_);
+  std::vector<std::ptrdiff_t> line_ends_;
   std::ptrdiff_t offset_ = 0;
 };
 

@@ -48,6 +48,8 @@ struct Layer {
   std::vector<Expression> local;
   std::optional<std::size_t> sizing_input;  // Supplies B, F, Y and X in place of output 0.
 
+  std::uint64_t digest = 0;  // Of its file and its sources.
+
   // "the custom layer Name (file.xml:3)"
   [[nodiscard]] std::string label() const;
 };
