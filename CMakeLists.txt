@@ -29,5 +29,8 @@ add_subdirectory(plugins)
 add_subdirectory(reports)
 add_subdirectory(conformance)
 add_subdirectory(tools)
+if(BUILD_TESTING)
+  add_subdirectory(fuzz)
+endif()
 
 include(cmake/install.cmake)
