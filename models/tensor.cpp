@@ -28,9 +28,12 @@ std::vector<Wide> unpack(const Tensor& tensor, Decode decode) {
   std::vector<Wide> values(tensor.size());
   const std::size_t bits = info(tensor.type()).bits;
   visit_words(tensor, [&](const auto* words) {
+    if (bits >= 8) {
+      std::transform(words, words + values.size(), values.begin(), decode);
+      return;
+    }
     for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = decode(bits >= 8 ? words[i]
-                                   : (words[i * bits / 8] >> (i * bits % 8)) & ((1U << bits) - 1));
+      values[i] = decode((words[i * bits / 8] >> (i * bits % 8)) & ((1U << bits) - 1));
     }
   });
   return values;

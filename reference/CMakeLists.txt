@@ -24,8 +24,10 @@ plumb_library(plumb_reference STATIC . operators)
 plumb_tables(plumb_reference reference/operator.h plumb::reference Operator operators)
 target_link_libraries(plumb_reference
   PUBLIC plumb_models PRIVATE plumb_gemm re2::re2 utf8proc::utf8proc ${LEPTONICA_LIBRARY})
-# These let loops with conditions and roots be vectorised, and change no result.
+# None of these changes a result. The first five let loops with conditions and roots be vectorised,
+# tails included. The last two spare small cases the stalls of paired loads and of `rep stos`.
 target_compile_options(plumb_reference PRIVATE
-  -fvect-cost-model=dynamic -fno-trapping-math -fno-math-errno)
+  -fvect-cost-model=dynamic -fno-trapping-math -fno-math-errno -fno-thread-jumps
+  --param=vect-partial-vector-usage=1 -fno-tree-slp-vectorize -mstringop-strategy=libcall)
 
 plumb_tests(reference_test plumb_reference)

@@ -87,10 +87,9 @@ Reals operand_errors(const SumOfProducts& sum, const Spread& a, const Spread& b,
 // Calls visit(first, count, addends) for each strip of the result.
 template <class Visit>
 void for_each_addend(const SumOfProducts& sum, std::size_t size, Visit visit) {
-  std::optional<StripReader> addends;
-  if (sum.addend != nullptr) addends.emplace(*sum.addend, sum.shape);
+  StripReader addends(sum.addend, sum.shape);
   for_each_strip(size, [&](std::size_t first, std::size_t count) {
-    visit(first, count, addends ? addends->next(count) : Strip{no_bounds.data(), no_bounds.data()});
+    visit(first, count, addends.next(count));
   });
 }
 

@@ -3,11 +3,17 @@
 
 namespace plumb::reference {
 
-Activation::Activation(const Profile& profile, ElementType type, std::string_view op,
+Activation::Activation(const Profile& profile, ElementType type, const Function& function,
                        Parameters parameters)
-    : function_(&function_named(op)), parameters_(parameters), flush_limit_(flush_limit(type)) {
+    : function_(&function),
+      parameters_(parameters),
+      flush_limit_(flush_limit(type)),
+      of_zero_(function.value(0, parameters)),
+      of_negative_zero_(function.value(-0.0, parameters)),
+      of_nan_(function.by_cases ? infinity : 0) {
   using enum Function::Method;
   if (function_->method == exact) return;
+  rounds_below_ = infinity;
   const double roundoff = std::max(
       profile.roundoff(type), function_->f32_constants ? profile.roundoff(ElementType::f32) : 0);
   relative_error_ = 2 * roundoff * function_->ulps;
@@ -17,42 +23,55 @@ Activation::Activation(const Profile& profile, ElementType type, std::string_vie
   if (function_->method == absolute) absolute_error_ += profile.function_error / 2;
 }
 
-double Activation::inherited_error(Estimate x, double y) const {
-  const auto at = [&](double point) { return function_->value(point, parameters_); };
-  double error = 0;
-  if (x.bound > 0) {
-    error = x.bound == infinity            ? infinity
-            : function_->spread != nullptr ? function_->spread(x, parameters_)
-                                           : farthest(y, at(x.low()), at(x.high()));
-    // Many functions turn at zero.
-    if (x.sign_is_open()) error = std::max(error, farthest(y, y, at(0)));
+void Activation::measure_moves(std::size_t count, Strip x, const double* y, double* moves) const {
+  if (function_->spread != nullptr) {
+    for (std::size_t i = 0; i < count; ++i) moves[i] = function_->spread(x[i], parameters_);
+    return;
   }
-  if (x.value == 0 || !(std::abs(x.value) < flush_limit_)) return error;
-  // A subnormal operand may be read as zero. A result that small may be zero anyway.
-  const double of_zero = at(std::copysign(0.0, x.value));
-  if (of_zero == 0 && std::abs(y) < flush_limit_) return error;
-  return std::max(error, farthest(y, y, of_zero));
+  StripBuffer buffer;
+  double* highs = buffer.data();
+  in_lanes(count, [=](std::size_t i) {
+    moves[i] = x[i].low();
+    highs[i] = x[i].high();
+  });
+  function_->value.over(count, moves, parameters_, moves);
+  function_->value.over(count, highs, parameters_, highs);
+  in_lanes(count, [=](std::size_t i) { moves[i] = farthest(y[i], moves[i], highs[i]); });
 }
 
-Estimate Activation::operator()(Estimate x) const {
-  const double y = function_->value(x.value, parameters_);
-  // An infinite operand can make the formula NaN where the function has a limit.
-  if (std::isnan(x.value) ? function_->by_cases : std::isinf(x.value) && std::isnan(y)) {
-    return {y, infinity};
+void Activation::operator()(std::size_t count, Strip x, double* values, double* bounds) const {
+  StripBuffer results;
+  StripBuffer scales;
+  const double* y = results.data();
+  function_->value.over(count, x.values, parameters_, results.data());
+  const bool scaled = function_->scale.over != nullptr;
+  if (scaled) function_->scale.over(count, x.values, y, parameters_, scales.data());
+  const auto finish = [&](auto operand, auto moved) {
+    const double* given = scaled ? scales.data() : y;
+    const auto estimate = [=, *this](std::size_t i) {
+      return bounded(operand(i), y[i], std::abs(given[i]), moved(i));
+    };
+    write_estimates(count, estimate, values, bounds);
+  };
+  if (x.is_exact()) {
+    finish([x](std::size_t i) { return Estimate{x.values[i]}; }, [](std::size_t) { return 0.0; });
+    return;
   }
-  double bound = x.bound > 0 || std::abs(x.value) < flush_limit_ ? inherited_error(x, y) : 0;
-  if (relative_error_ > 0 && std::isfinite(y)) {
-    const double scale =
-        function_->scale == nullptr ? std::abs(y) : function_->scale(x.value, y, parameters_);
-    bound += relative_error_ * (scale + bound) + absolute_error_;
-  }
-  return {y, bound};
+  StripBuffer moves;
+  measure_moves(count, x, y, moves.data());
+  finish([x](std::size_t i) { return x[i]; }, [at = moves.data()](std::size_t i) { return at[i]; });
 }
 
 Value Activation::operator()(const Value& x) const {
   if (!is_real(x.type)) return of_integers(x);
-  Value y = Value::zeros(x.type, x.shape);
-  for (std::size_t i = 0; i < y.reals.size(); ++i) store(y, i, (*this)(estimate_at(x, i)));
+  StripReader reader(x);
+  StripWriter writer(x.type, x.shape);
+  for_each_strip(x.size(), [&](std::size_t, std::size_t count) {
+    writer.append_with(count, [&](double* values, double* bounds) {
+      (*this)(count, reader.next(count), values, bounds);
+    });
+  });
+  Value y = writer.finish();
   y.lowest = function_->lowest;
   y.highest = function_->highest;
   return y;
@@ -74,7 +93,10 @@ Value Activation::of_integers(const Value& x) const {
       y.leave_undefined(i);
     } else if (x.bound_at(i) > 0) {
       const Estimate near = number_at(x, i);
-      y.widen_bound(i, inherited_error(near, function_->value(near.value, parameters_)));
+      const double value = function_->value(near.value, parameters_);
+      double moved = 0;
+      measure_moves(1, {&near.value, &near.bound}, &value, &moved);
+      y.widen_bound(i, inherited_error(near, value, moved));
     }
   }
   return y;

@@ -15,19 +15,19 @@ Value combine(const Value& a, const Value& b, OnReals on_reals, OnIntegers on_in
 
 // In f64 the reference rounds too. A device that fuses this step with the next does not, so the
 // part that was rounded away is the bound. It is too small to admit a neighbouring number.
-Estimate f64_sum(Estimate a, Estimate b) {
+constexpr auto f64_sum = [](Estimate a, Estimate b) {
   Estimate y = a + b;
   const double from_b = y.value - a.value;
   const double lost = (a.value - (y.value - from_b)) + (b.value - from_b);
   if (std::isfinite(lost)) y.bound += std::abs(lost);
   return y;
-}
+};
 
-Estimate f64_product(Estimate a, Estimate b) {
+constexpr auto f64_product = [](Estimate a, Estimate b) {
   Estimate y = a * b;
   if (std::isfinite(y.value)) y.bound += std::abs(std::fma(a.value, b.value, -y.value));
   return y;
-}
+};
 
 }  // namespace
 
@@ -53,9 +53,9 @@ Value divide(const Profile& profile, const Value& a, const Value& b) {
         a, b, [](WideInteger x, WideInteger y) { return y == 0 ? no_integer : x / y; },
         [](Estimate x, Estimate y) { return std::ceil((x / y).bound); });
   }
-  const double relative = Arithmetic(profile, a.type).division_error();
+  const double relative = Precision(profile, a.type).division_error();
   const double huge = 1 / flush_limit(a.type);
-  return combine_reals(a, b, [&](Estimate x, Estimate y) {
+  return combine_reals(a, b, [=](Estimate x, Estimate y) {
     Estimate quotient = x / y;
     if (!std::isfinite(quotient.value)) return quotient;
     const double reach = std::abs(quotient.value) + quotient.bound;

@@ -4,13 +4,15 @@
 // the last rounding, to the type, is left out.
 
 #include "reference/broadcast.h"
-#include "reference/estimate.h"
+#include "reference/precision.h"
+#include "reference/strips.h"
 
 namespace plumb::reference {
 
 // Of either sign. Multiplying or dividing by one is exact, whichever way a device does it.
 inline bool is_power_of_two(double x) {
-  return std::isnormal(x) && std::bit_cast<std::uint64_t>(x) << 12 == 0;
+  const auto binade = std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) & (0x7ffULL << 52));
+  return std::abs(x) - binade == 0 && binade != 0;
 }
 
 Value add(const Value& a, const Value& b);
@@ -20,16 +22,24 @@ Value divide(const Profile& profile, const Value& a, const Value& b);
 Value maximum(const Value& a, const Value& b);
 Value minimum(const Value& a, const Value& b);
 
-// The result has the type of `a`. `combine` takes and gives Estimates.
+// `combine` takes and gives Estimates. Real operands may be streamed, here and above.
 template <class Combine>
-Value combine_reals(const Value& a, const Value& b, Combine combine) {
-  const Broadcast pairs(a.shape, b.shape);
-  Value y = Value::zeros(a.type, pairs.shape());
+Value combine_reals(const Value& a, const Value& b, ElementType type, const Combine& combine) {
+  StripWriter y(type, broadcast(a.shape, b.shape));
+  StripReader left(a, y.shape());
+  StripReader right(b, y.shape());
   const double limit = flush_limit(a.type);
-  pairs.for_each([&](std::size_t i, std::size_t j, std::size_t k) {
-    store(y, i, combine(flushed(estimate_at(a, j), limit), flushed(estimate_at(b, k), limit)));
+  for_each_strip(y.size(), [&](std::size_t, std::size_t count) {
+    y.append(count, [=, u = left.next(count), v = right.next(count)](std::size_t i) {
+      return combine(flushed(u[i], limit), flushed(v[i], limit));
+    });
   });
-  return y;
+  return y.finish();
+}
+
+template <class Combine>
+Value combine_reals(const Value& a, const Value& b, const Combine& combine) {
+  return combine_reals(a, b, a.type, combine);
 }
 
 // What an operator returns where the standard gives no answer. It lies outside every type.

@@ -1,7 +1,7 @@
 #include "reference/cast.h"
 
-#include "reference/estimate.h"
 #include "reference/numerals.h"
+#include "reference/strips.h"
 
 namespace plumb::reference {
 namespace {
@@ -10,6 +10,8 @@ using Specials = FloatFormat::Specials;
 
 // Rounds to odd, so that a second rounding to a narrower type is as good as a single one.
 double integer_to_real(WideInteger integer, ElementType target) {
+  const auto small = static_cast<std::int32_t>(integer);
+  if (small == integer) return small;
   const auto nearest = static_cast<double>(integer);
   if (target == ElementType::f64 || std::abs(nearest) < 0x1p53) return nearest;
   const auto back = static_cast<WideInteger>(nearest);
@@ -47,52 +49,86 @@ class Narrowing {
   double rises_from_ = 2;
 };
 
-void cast_to_real(const Node& node, const Value& x, Value& y) {
-  const FloatFormat& format = info(y.type).format;
-  const FloatFormat& single = info(ElementType::f32).format;
+// What a cast to a real type makes of a number's bound.
+struct RealCast {
+  double limit;        // Below it, the operand may be read as zero.
+  double shows_flush;  // The judge lets a smaller result be zero, which covers that.
+  bool through_f32;  // Mainstream libraries narrow through f32, which can turn a number into a tie.
+  FloatFormat single = info(ElementType::f32).format;
+
+  RealCast(ElementType from, ElementType to)
+      : limit(flush_limit(from)),
+        shows_flush(to == ElementType::f8e8m0 ? 0 : flush_limit(to)),
+        through_f32(info(to).bits < 32 && info(from).bits >= 32 && from != ElementType::f32) {}
+
+  [[nodiscard]] Estimate flush(Estimate x, double nearest) const {
+    return flushed(x, std::abs(nearest) >= shows_flush ? limit : 0);
+  }
+
+  template <class Narrow>
+  [[nodiscard]] double tie_error(double x, double nearest, const Narrow& narrow) const {
+    const double error = distance(nearest, narrow(single.round(x))) > 0 ? single.half_ulp(x) : 0;
+    return std::abs(x) < single.max ? error : 0;
+  }
+};
+
+// To 16 bits or more. A number with a bound is left for the judge to round.
+Value cast_to_wide_real(const Value& x, ElementType to) {
+  const RealCast rule(x.type, to);
+  const auto narrow = [format = info(to).format](double number) { return format.round(number); };
+  const auto with = [&](auto tie_error) {
+    return map_reals(x, to, [=](Estimate number) {
+      const double nearest = narrow(number.value);
+      const double bound = rule.flush(number, nearest).bound + tie_error(number.value, nearest);
+      return Estimate{bound == 0 ? nearest : number.value, bound};
+    });
+  };
+  if (!rule.through_f32) return with([](double, double) { return 0.0; });
+  return with(
+      [=](double number, double nearest) { return rule.tie_error(number, nearest, narrow); });
+}
+
+Value cast_to_narrow_real(const Node& node, const Value& x, ElementType to) {
+  const RealCast rule(x.type, to);
+  const FloatFormat& format = info(to).format;
   const Narrowing narrow(node, format);
-  const bool from_real = is_real(x.type);
-  const double limit = flush_limit(x.type);
-  // The judge lets a smaller result be zero, which covers an operand that was read as zero.
-  const double shows_flush = y.type == ElementType::f8e8m0 ? 0 : flush_limit(y.type);
-  const bool through_f32 =
-      format.bits < 32 && info(x.type).bits >= 32 && x.type != ElementType::f32;
+  Value y{to, x.shape, numbers_of(x)};
   for (std::size_t i = 0; i < y.reals.size(); ++i) {
-    const double number =
-        from_real ? x.reals[i] : integer_to_real(number_of(x.type, x.integers[i]), y.type);
-    const double nearest = narrow(number);
-    Estimate source{number, x.bound_at(i)};
-    if (std::abs(nearest) >= shows_flush) source = flushed(source, limit);
-    // Mainstream libraries narrow through f32, which can turn the number into a tie.
-    if (through_f32 && std::abs(number) < single.max &&
-        farthest(nearest, nearest, narrow(single.round(number))) > 0) {
-      source.bound += single.half_ulp(number);
-    }
-    if (source.bound == 0) {
-      y.reals[i] = nearest;
-    } else if (format.bits >= 16) {
-      store(y, i, source);
-    } else {
+    const double number = y.reals[i];
+    const double nearest = y.reals[i] = narrow(number);
+    Estimate source = rule.flush({number, x.bound_at(i)}, nearest);
+    if (rule.through_f32) source.bound += rule.tie_error(number, nearest, narrow);
+    if (source.bound != 0) {
       const double moved = farthest(nearest, narrow(source.low()), narrow(source.high()));
-      store(y, i, {nearest, source.bound == infinity ? infinity : moved});
+      y.widen_bound(i, source.bound == infinity ? infinity : moved);
     }
-    if (format.bits >= 16) continue;
     // The table saturates an infinity, but runtimes drop a cast to the same type.
-    const bool dropped = x.type == y.type && std::isinf(number) && !std::isinf(nearest);
+    const bool dropped = x.type == to && std::isinf(number) && !std::isinf(nearest);
     if (dropped || narrowing_is_open(node, format, number)) y.leave_undefined(i);
   }
+  return y;
 }
 
-void cast_to_bool(const Value& x, Value& y) {
-  const double limit = flush_limit(x.type);
-  for (std::size_t i = 0; i < y.integers.size(); ++i) {
-    const Estimate source = flushed(number_at(x, i), limit);
-    y.integers[i] = source.value != 0 ? 1 : 0;
-    if (source.sign_is_open()) y.leave_undefined(i);
+Value cast_to_real(const Node& node, const Value& x, ElementType to) {
+  if (!x.integers.empty() && info(x.type).bits == 64) {
+    Value reals{.type = x.type, .shape = x.shape, .reals = zeros(x.size()), .bound = x.bound};
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      reals.reals[i] = integer_to_real(number_of(x.type, x.integers[i]), to);
+    }
+    return cast_to_real(node, reals, to);
   }
+  return info(to).bits >= 16 ? cast_to_wide_real(x, to) : cast_to_narrow_real(node, x, to);
 }
 
-void cast_to_integer(const Value& x, Value& y) {
+Value cast_to_bool(const Value& x) {
+  return map_reals(x, ElementType::boolean, [limit = flush_limit(x.type)](Estimate number) {
+    return Estimate{number.value != 0 ? 1.0 : 0.0,
+                    flushed(number, limit).sign_is_open() ? infinity : 0};
+  });
+}
+
+Value cast_to_integer(const Value& x, ElementType to) {
+  Value y = Value::zeros(to, x.shape);
   const IntegerRange range = range_of(y.type);
   const auto lowest = static_cast<double>(range.min);
   const auto past_highest = static_cast<double>(range.max + 1);
@@ -106,8 +142,9 @@ void cast_to_integer(const Value& x, Value& y) {
   // The packed types round to nearest, as quantised weights do.
   const bool packed = info(y.type).bits < 8;
   const auto whole = [packed](double real) { return packed ? std::rint(real) : std::trunc(real); };
-  for (std::size_t i = 0; i < x.reals.size(); ++i) {
-    const Estimate source = estimate_at(x, i);
+  const Reals reals = is_real(x.type) ? numbers_of(x) : Reals();
+  for (std::size_t i = 0; i < reals.size(); ++i) {
+    const Estimate source{reals[i], x.bound_at(i)};
     const double own = whole(source.value);
     if (fits(own)) {
       y.integers[i] = own < 0x1p63 ? static_cast<std::int64_t>(own)
@@ -120,6 +157,7 @@ void cast_to_integer(const Value& x, Value& y) {
     const double high = whole(source.high());
     y.widen_bound(i, fits(low) && fits(high) ? farthest(own, low, high) : infinity);
   }
+  return y;
 }
 
 }  // namespace
@@ -144,15 +182,8 @@ Value cast(const Node& node, const Value& x, ElementType to) {
     return is_real(to) ? cast(node, read_reals(x), to) : read_integers(x, to);
   }
   if (to == ElementType::string) return write_numerals(x);
-  Value y = Value::zeros(to, x.shape);
-  if (is_real(to)) {
-    cast_to_real(node, x, y);
-  } else if (to == ElementType::boolean) {
-    cast_to_bool(x, y);
-  } else {
-    cast_to_integer(x, y);
-  }
-  return y;
+  if (is_real(to)) return cast_to_real(node, x, to);
+  return to == ElementType::boolean ? cast_to_bool(x) : cast_to_integer(x, to);
 }
 
 }  // namespace plumb::reference

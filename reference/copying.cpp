@@ -85,6 +85,26 @@ bool merge(const Walk& outer, Walk& inner) {
   return true;
 }
 
+// A slice whose elements are adjacent.
+Value stretch_of(const Value& x, std::size_t axis, Run run) {
+  Value y{.type = x.type, .shape = x.shape, .verbatim = x.verbatim};
+  y.shape[axis] = run.count;
+  const std::size_t layer = x.size() / x.shape[axis];
+  const std::size_t first = run.first * layer;
+  const std::size_t count = run.count * layer;
+  const auto copy = [&](const auto& from, auto& to) {
+    if (!from.empty()) to.assign(from.begin() + first, from.begin() + first + count);
+  };
+  copy(x.reals, y.reals);
+  copy(x.integers, y.integers);
+  copy(x.bound, y.bound);
+  if (x.stored != nullptr) {
+    y.reals.resize(count);
+    read_numbers(x, first, count, y.reals.data());
+  }
+  return y;
+}
+
 }  // namespace
 
 Integers strides_of(const Shape& shape) {
@@ -185,6 +205,9 @@ Value joined(const std::vector<const Value*>& parts, std::size_t axis) {
 }
 
 Value sliced(const Value& x, std::size_t axis, Run run) {
+  if (run.step == 1 && run.count > 0 && x.size() > 0 && count_between(x.shape, 0, axis) == 1) {
+    return stretch_of(x, axis, run);
+  }
   std::vector<Walk> walks = whole_walks(x.shape);
   walks[axis].runs = {run};
   return walked(x, std::move(walks));

@@ -15,7 +15,13 @@ struct Estimate {
 
   [[nodiscard]] double low() const { return value - bound; }
   [[nodiscard]] double high() const { return value + bound; }
-  [[nodiscard]] bool sign_is_open() const { return bound > 0 && !(bound < std::abs(value)); }
+  [[nodiscard]] bool sign_is_open() const { return sign_doubt() > 0; }
+
+  // The bound if it reaches across zero, and otherwise nothing.
+  [[nodiscard]] double sign_doubt() const {
+    const double size = std::isnan(value) ? 0 : std::abs(value);
+    return bound >= size ? bound : 0;
+  }
 };
 
 // An infinity or a NaN decides a result without any rounding, so it has no size here.
@@ -47,16 +53,21 @@ inline Estimate flushed(Estimate x, double limit) {
   return {x.value, std::abs(x.value) < limit ? x.bound + std::abs(x.value) : x.bound};
 }
 
-// How far a function can move, given its values at the ends of the operand's interval.
-inline double farthest(double value, double one_end, double other_end) {
-  const auto distance = [value](double end) {
-    if (end == value || (std::isnan(end) && std::isnan(value))) return 0.0;
-    return std::isnan(end - value) ? infinity : std::abs(end - value);
-  };
-  return std::max(distance(one_end), distance(other_end));
+// Infinite between NaN and a number.
+inline double distance(double a, double b) {
+  const double gap = std::abs(b - a);
+  const double from_nan = std::isnan(b) ? 0 : infinity;
+  const double from_number = a == b ? 0 : std::isnan(gap) ? infinity : gap;
+  return std::isnan(a) ? from_nan : from_number;
 }
 
-// These pass the operands' bounds on, and add none of their own.
+// How far a function can move, given its values at the ends of the operand's interval.
+inline double farthest(double value, double one_end, double other_end) {
+  return std::max(distance(value, one_end), distance(value, other_end));
+}
+
+// These pass the operands' bounds on, and add none of their own. They choose between numbers, one
+// condition at a time, which is the form that the compiler can vectorise.
 
 inline Estimate operator-(Estimate x) { return {-x.value, x.bound}; }
 inline Estimate operator+(Estimate a, Estimate b) { return {a.value + b.value, a.bound + b.bound}; }
@@ -64,18 +75,20 @@ inline Estimate operator-(Estimate a, Estimate b) { return a + -b; }
 
 inline Estimate operator*(Estimate a, Estimate b) {
   const double y = a.value * b.value;
-  if (a.bound == 0 && b.bound == 0) return {y};
-  if (a.bound == infinity || b.bound == infinity) return {y, infinity};
-  if (!std::isfinite(y)) return {y, a.sign_is_open() || b.sign_is_open() ? infinity : 0};
-  return {y, std::abs(a.value) * b.bound + std::abs(b.value) * a.bound + a.bound * b.bound};
+  const double passed =
+      std::abs(a.value) * b.bound + std::abs(b.value) * a.bound + a.bound * b.bound;
+  const double of_infinite = a.sign_doubt() + b.sign_doubt() > 0 ? infinity : 0;
+  const double bound = std::abs(y) < infinity ? passed : of_infinite;
+  return {y, a.bound == infinity ? infinity : b.bound == infinity ? infinity : bound};
 }
 
 inline Estimate operator/(Estimate a, Estimate b) {
   const double y = a.value / b.value;
-  if (a.bound == 0 && b.bound == 0) return {y};
-  if (a.bound == infinity || b.sign_is_open()) return {y, infinity};
-  if (!std::isfinite(y)) return {y, a.sign_is_open() ? infinity : 0};
-  return {y, (a.bound + std::abs(y) * b.bound) / (std::abs(b.value) - b.bound)};
+  const double passed = (a.bound + std::abs(y) * b.bound) / (std::abs(b.value) - b.bound);
+  const double of_infinite = a.sign_doubt() > 0 ? infinity : 0;
+  const double bound = std::abs(y) < infinity ? passed : of_infinite;
+  const double doubt = b.sign_doubt() + (a.bound == infinity ? 1 : 0);
+  return {y, doubt > 0 ? infinity : bound};
 }
 
 // The standard does not say what a selection makes of NaN.
@@ -90,39 +103,5 @@ inline Estimate maximum(Estimate a, Estimate b) {
 }
 
 inline Estimate minimum(Estimate a, Estimate b) { return -maximum(-a, -b); }
-
-// The steps of a device that works on data of some type, each with its own rounding.
-class Arithmetic {
- public:
-  Arithmetic(const Profile& profile, ElementType type)
-      : roundoff_(profile.roundoff(type)),
-        // 2.5 units in the last place are OpenCL's limit, and cover a product with the reciprocal.
-        division_error_(5 * roundoff_ + profile.function_error),
-        floor_(flush_limit(type) + profile.accumulator(type).half_ulp(0)),
-        largest_(profile.accumulator(type).max) {}
-
-  [[nodiscard]] Estimate rounded(Estimate x) const { return within(x, roundoff_); }
-  [[nodiscard]] Estimate add(Estimate a, Estimate b) const { return rounded(a + b); }
-  [[nodiscard]] Estimate subtract(Estimate a, Estimate b) const { return rounded(a - b); }
-  [[nodiscard]] Estimate multiply(Estimate a, Estimate b) const { return rounded(a * b); }
-  [[nodiscard]] Estimate divide(Estimate a, Estimate b) const {
-    return within(a / b, division_error_);
-  }
-
-  [[nodiscard]] double division_error() const { return division_error_; }
-
- private:
-  [[nodiscard]] Estimate within(Estimate x, double relative) const {
-    const double reach = std::abs(x.value) + x.bound;
-    if (reach == 0 || !std::isfinite(x.value)) return x;
-    // After a step that may overflow, nothing is certain.
-    return {x.value, reach > largest_ ? infinity : x.bound + relative * reach + floor_};
-  }
-
-  double roundoff_;
-  double division_error_;
-  double floor_;
-  double largest_;
-};
 
 }  // namespace plumb::reference

@@ -1,22 +1,15 @@
 // A bound that is passed on must cover the result of any operands within their own bounds.
 
-#include <random>
-
-#include "models/testing.h"
 #include "reference/arithmetic.h"
 #include "reference/functions.h"
 #include "reference/indexing.h"
+#include "reference/testing.h"
 
 namespace plumb::reference {
 namespace {
 
-// NOLINTNEXTLINE(bugprone-random-generator-seed): a test must repeat.
-class Estimates : public testing::Test {
+class Estimates : public Seeded {
  protected:
-  double uniform(double low, double high) {
-    return std::uniform_real_distribution(low, high)(engine_);
-  }
-
   Estimate any() { return {uniform(-4, 4), std::exp2(uniform(-12, 1))}; }
   double within(Estimate x) { return uniform(x.low(), x.high()); }
 
@@ -24,18 +17,17 @@ class Estimates : public testing::Test {
     return y.bound == infinity || (std::isnan(y.value) && std::isnan(other)) ||
            std::abs(other - y.value) <= y.bound * (1 + 1e-9);
   }
-
- private:
-  std::mt19937_64 engine_;
 };
 
 TEST_F(Estimates, PassThroughEveryFunction) {
   for (const Function& function : functions()) {
     for (const Parameters parameters : {Parameters{1, 0.5}, {-1.5, 2}}) {
-      const Activation activation(profiles().front(), ElementType::f32, function.op, parameters);
+      const Activation activation(profiles().front(), ElementType::f32, function, parameters);
       for (int trial = 0; trial < 5000; ++trial) {
         const Estimate x = any();
-        ASSERT_TRUE(covers(activation(x), function.value(within(x), parameters)))
+        Estimate y;
+        activation(1, {&x.value, &x.bound}, &y.value, &y.bound);
+        ASSERT_TRUE(covers(y, function.value(within(x), parameters)))
             << function.op << ' ' << parameters.alpha << ' ' << x.value << ' ' << x.bound;
       }
     }

@@ -35,6 +35,14 @@ struct Session {
   }
 };
 
+// Most names differ in length or near their end, and are too short to repay a call of memcmp.
+struct ShorterFirst {
+  bool operator()(std::string_view a, std::string_view b) const {
+    if (a.size() != b.size()) return a.size() < b.size();
+    return std::lexicographical_compare(a.rbegin(), a.rend(), b.rbegin(), b.rend());
+  }
+};
+
 // It stays verbatim, since it is stored already.
 Value rounded_often(const Tensor& constant, int roundings) {
   Value value = Value::of(constant);
@@ -169,7 +177,7 @@ class Scope {
   std::array<std::byte, 2560> first_slots_;
   std::pmr::monotonic_buffer_resource memory_{first_slots_.data(), first_slots_.size(),
                                               std::pmr::new_delete_resource()};
-  mutable std::pmr::map<std::string_view, Slot> slots_{&memory_};
+  mutable std::pmr::map<std::string_view, Slot, ShorterFirst> slots_{&memory_};
   std::pmr::vector<ElementType> types_{&memory_};
 };
 

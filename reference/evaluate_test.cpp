@@ -1,30 +1,15 @@
 #include "reference/evaluate.h"
 
-#include "models/builder.h"
-#include "models/testing.h"
+#include <ctime>
+
+#include "reference/testing.h"
+#include "reference/time_limit.h"
 
 namespace plumb::reference {
 namespace {
 
 using enum ElementType;
 using testing::ElementsAre;
-
-Evaluation run(const std::string& op, const std::vector<Tensor>& inputs, Attributes attributes = {},
-               int opset = 22) {
-  GraphBuilder graph(opset);
-  std::vector<std::string> names;
-  names.reserve(inputs.size());
-  for (const Tensor& input : inputs) {
-    names.push_back(graph.input(text("in{}", names.size()), input.type(), input.shape()));
-  }
-  graph.output(graph.node(op, names, std::move(attributes)));
-  return evaluate(graph.unchecked_model().graph, inputs);
-}
-
-Value value_of(const std::string& op, const std::vector<Tensor>& inputs, Attributes attributes = {},
-               int opset = 22) {
-  return run(op, inputs, std::move(attributes), opset).outputs[0];
-}
 
 TEST(Reference, SamePaddingPutsTheOddUnitOnItsSide) {
   const std::vector inputs{reals({1, 1, 3}, {1, 2, 3}), reals({1, 1, 2}, {10, 1})};
@@ -147,6 +132,43 @@ TEST(Reference, BadOperandsAreNamed) {
   EXPECT_THAT([&] { run("Conv", {x, x}, {{"strides", Integers{0}}}); }, fails_with("strides must"));
   EXPECT_THAT([&] { run("Add", {x, reals({3, 1}, {1, 2, 3})}); }, fails_with("do not broadcast"));
   EXPECT_THAT([&] { run("Dropout", {x}, {}, 6); }, fails_with<Unsupported>("lacks Dropout-6"));
+}
+
+// Each iteration of the outer loop is a whole inner loop, so no count of iterations ends it soon.
+TEST(Reference, ALoopThatNeverEndsRunsOutOfTime) {
+  const auto body_of = [](const std::string& name, const std::shared_ptr<const Graph>& inner) {
+    GraphBuilder body(22, name);
+    body.input(name + "_i", i64, {});
+    const std::string goes_on = body.input(name + "_goes_on", boolean, {});
+    const std::string x = body.input(name + "_x", f32, {1});
+    body.output(body.node("Identity", {goes_on}));
+    body.output(inner ? body.node("Loop", {"in0", "", x}, {{"body", inner}})
+                      : body.node("Neg", {x}));
+    return body.subgraph();
+  };
+  const std::vector inputs{integers({}, {100000}), integers({}, {1}, boolean), reals({1}, {1})};
+  limit_time(std::chrono::milliseconds(50));
+  EXPECT_THAT([&] { run("Loop", inputs, {{"body", body_of("outer", body_of("inner", nullptr))}}); },
+              fails_with("has not finished within 0.05 s"));
+  limit_time(std::chrono::minutes(1));
+}
+
+// Every value is an output too.
+TEST(Reference, TimeGrowsInStepWithTheNodes) {
+  const auto seconds_for = [](int count) {
+    const std::vector inputs{reals({2}, {1, 2})};
+    Graph graph = one_node("Neg", inputs);
+    for (int i = 1; i < count; ++i) {
+      Node node = graph.nodes.back();
+      node.inputs = std::exchange(node.outputs, {text("value{}", i)});
+      graph.outputs.push_back({node.outputs[0]});
+      graph.nodes.push_back(std::move(node));
+    }
+    const std::clock_t start = std::clock();
+    EXPECT_THAT(evaluate(graph, inputs).outputs.back().reals, ElementsAre(1, 2));
+    return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  };
+  EXPECT_LT(seconds_for(100000), 40 * seconds_for(10000));
 }
 
 }  // namespace

@@ -6,29 +6,37 @@
 
 namespace plumb::reference {
 
-// The sum of exp(x - peak) over a row.
-struct Exponentials {
-  double peak = -infinity;  // NaN if any element is.
-  double sum = 0;
-  double sum_error = 0;  // Relative, of rounding alone.
+// exp(x - peak) and its sum, for one row after another.
+class Exponentials {
+ public:
+  explicit Exponentials(const Precision& precision) : precision_(precision) {}
 
-  // The sum with every element at the low and at the high end of its bound.
-  double least_sum = 0;
-  double greatest_sum = 0;
+  // log(sum(exp(x))), without overflow on the way.
+  Estimate log_sum(const Row& row);
 
-  // Writes the terms too, unless there is no room for them.
-  static Exponentials of(const Precision& precision, const Row& row, std::span<double> terms = {});
+  // What log_softmax adds to each element.
+  Estimate log_shift(const Row& row);
 
-  // Relative. exp is good to 4 units in the last place, and magnifies the rounding of its argument.
-  [[nodiscard]] double term_error(const Precision& precision, double x) const {
-    return precision.roundoff * (8 + 3 * std::min(peak - x, 1000.0)) + precision.function_error;
-  }
+  // Appends exp(x) / sum(exp(x)).
+  void normalize(const Row& row, StripWriter& y);
+
+ private:
+  void take(const Row& row);
+
+  Precision precision_;
+  double peak_ = 0;  // NaN if any element is. Unless it is finite, the rest is not set.
+  Reals terms_;
+  double sum_ = 0;
+  double sum_error_ = 0;  // Relative, of rounding alone.
+
+  // With every element at the low and at the high end of its bound.
+  Reals least_;
+  Reals greatest_;
+  double least_sum_ = 0;
+  double greatest_sum_ = 0;
 };
 
-// log(sum(exp(x))), without overflow on the way.
-Estimate log_sum_exp(const Precision& precision, const Row& row);
-
-// exp(x) / sum(exp(x)) and its logarithm, in the order of the tensor.
+// exp(x) / sum(exp(x)) and its logarithm, in the order of the tensor. x may be streamed.
 Value softmax(const Call& call, const Value& x, const Rows& rows);
 Value log_softmax(const Call& call, const Value& x, const Rows& rows);
 

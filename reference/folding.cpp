@@ -16,7 +16,7 @@ constexpr int three_steps = 3;
 }  // namespace
 
 std::map<std::string_view, int> roundings_from_folding(const Graph& graph) {
-  if (graph.nodes.size() < 2) return {};
+  if (graph.nodes.size() < 2 || graph.initializers.empty()) return {};
   std::set<std::string_view> constants;
   for (const Initializer& constant : graph.initializers) {
     if (is_real(constant.tensor.type())) constants.insert(constant.name);

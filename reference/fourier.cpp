@@ -3,6 +3,8 @@
 #include <bit>
 #include <numbers>
 
+#include "reference/vectors.h"
+
 namespace plumb::reference {
 namespace {
 
@@ -22,6 +24,44 @@ Complex root(std::int64_t k, std::int64_t n) {
                     -2 * std::numbers::pi * static_cast<double>(nearest) / static_cast<double>(n));
 }
 
+// One pass of four-point transforms. It spells out the parts, so that it is vectorised.
+void split_by_four(const Complex* x, Complex* y, const Complex* roots, std::int64_t part,
+                   std::int64_t stride) {
+  struct Parts {
+    double real;
+    double imag;
+  };
+  vectorized([=, from = reinterpret_cast<const double*>(x), to = reinterpret_cast<double*>(y),
+              turns = reinterpret_cast<const double*>(roots)] {
+    const auto at = [](const double* all, std::int64_t i) {
+      return Parts{all[2 * i], all[2 * i + 1]};
+    };
+    const auto butterfly = [=](std::int64_t start, std::int64_t q, std::int64_t step) {
+      const auto put = [=](std::int64_t k, double real, double imag) {
+        const Parts turn = at(turns, k * start);
+        double* result = to + 2 * (4 * start + k * step + q);
+        result[0] = k == 0 ? real : real * turn.real - imag * turn.imag;
+        result[1] = k == 0 ? imag : real * turn.imag + imag * turn.real;
+      };
+      const Parts a = at(from, start + q);
+      const Parts b = at(from, start + q + part);
+      const Parts c = at(from, start + q + 2 * part);
+      const Parts d = at(from, start + q + 3 * part);
+      put(0, (a.real + c.real) + (b.real + d.real), (a.imag + c.imag) + (b.imag + d.imag));
+      put(1, (a.real - c.real) + (b.imag - d.imag), (a.imag - c.imag) - (b.real - d.real));
+      put(2, (a.real + c.real) - (b.real + d.real), (a.imag + c.imag) - (b.imag + d.imag));
+      put(3, (a.real - c.real) - (b.imag - d.imag), (a.imag - c.imag) + (b.real - d.real));
+    };
+    for (std::int64_t start = 0; start < part; start += stride) {
+      if (stride == 1) {
+        butterfly(start, 0, 1);
+      } else {
+        independently(stride, [=](std::int64_t q) { butterfly(start, q, stride); });
+      }
+    }
+  });
+}
+
 }  // namespace
 
 Fourier::Fourier(std::int64_t length) : length_(length) {
@@ -33,7 +73,17 @@ Fourier::Fourier(std::int64_t length) : length_(length) {
   if (rest == 1) {
     roots_.resize(length);
     for (std::int64_t k = 0; k < length; ++k) {
-      roots_[k] = 2 * k > length ? std::conj(roots_[length - k]) : root(k, length);
+      // Where the circle has eighths, the first one gives all others.
+      const bool eighths = length % 8 == 0;
+      if (2 * k > length) {
+        roots_[k] = std::conj(roots_[length - k]);
+      } else if (eighths && 4 * k > length) {
+        roots_[k] = -std::conj(roots_[length / 2 - k]);
+      } else if (eighths && 8 * k > length) {
+        roots_[k] = {-roots_[length / 4 - k].imag(), -roots_[length / 4 - k].real()};
+      } else {
+        roots_[k] = root(k, length);
+      }
     }
     scratch_.resize(length);
     return;
@@ -57,21 +107,11 @@ void Fourier::split_into_factors(Complexes& x) {
   std::int64_t stride = 1;
   for (const std::int64_t factor : factors_) {
     const std::int64_t part = length_ / factor;
-    for (std::int64_t start = 0; start < part; start += stride) {
+    if (factor == 4) split_by_four(x.data(), scratch_.data(), roots_.data(), part, stride);
+    for (std::int64_t start = 0; start < part && factor != 4; start += stride) {
       const Complex* from = &x[start];
       Complex* to = &scratch_[start * factor];
-      for (std::int64_t q = 0; q < stride && factor == 4; ++q) {
-        const Complex even_sum = from[q] + from[q + 2 * part];
-        const Complex even_difference = from[q] - from[q + 2 * part];
-        const Complex odd_sum = from[q + part] + from[q + 3 * part];
-        const Complex odd_difference = from[q + part] - from[q + 3 * part];
-        const Complex turned(odd_difference.imag(), -odd_difference.real());
-        to[q] = even_sum + odd_sum;
-        to[q + stride] = times(even_difference + turned, roots_[start]);
-        to[q + 2 * stride] = times(even_sum - odd_sum, roots_[2 * start]);
-        to[q + 3 * stride] = times(even_difference - turned, roots_[3 * start]);
-      }
-      for (std::int64_t k = 0; k < factor && factor != 4; ++k) {
+      for (std::int64_t k = 0; k < factor; ++k) {
         for (std::int64_t q = 0; q < stride; ++q) {
           Complex sum = from[q];
           for (std::int64_t j = 1, turn = 0; j < factor; ++j) {

@@ -1,8 +1,10 @@
 #include "reference/functions.h"
 
 #include <numbers>
+#include <unordered_map>
 
 #include "models/error.h"
+#include "reference/elementary.h"
 
 namespace plumb::reference {
 namespace {
@@ -11,19 +13,25 @@ using enum Function::Method;
 using P = Parameters;
 using Whole = std::optional<WideInteger>;
 
-double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
-double hard_sigmoid(double x, P p) { return std::clamp(p.alpha * x + p.beta, 0.0, 1.0); }
-double elu(double x, P p) { return x < 0 ? p.alpha * std::expm1(x) : x; }
+double sigmoid(double x) { return 1 / (1 + elementary::exp(-x)); }
+double softplus(double x) {
+  return std::max(x, 0.0) + elementary::log1p(elementary::exp(-std::abs(x)));
+}
+constexpr auto hard_sigmoid = [](double x, P p) {
+  return std::clamp(p.alpha * x + p.beta, 0.0, 1.0);
+};
+constexpr auto elu = [](double x, P p) { return x < 0 ? p.alpha * elementary::expm1(x) : x; };
 
 // alpha is 1 for the approximation by tanh. Neither form is written so that it cancels.
-double gelu(double x, P p) {
+constexpr auto gelu = [](double x, P p) {
   if (p.alpha == 0) return 0.5 * x * std::erfc(-x / std::numbers::sqrt2);
   return x * sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
-}
+};
 
 // alpha is lambd, and beta the bias.
-double shrink(double x, P p) { return x < -p.alpha ? x + p.beta : x > p.alpha ? x - p.beta : 0; }
+constexpr auto shrink = [](double x, P p) {
+  return x < -p.alpha ? x + p.beta : x > p.alpha ? x - p.beta : 0;
+};
 
 // A long double holds every 64-bit integer.
 bool above(WideInteger x, double limit) { return static_cast<long double>(x) > limit; }
@@ -39,28 +47,32 @@ Whole shrink_integer(WideInteger x, P p) {
 
 // exp magnifies the rounding of its argument, as the reduction by ln 2 makes it.
 double exp_growth(double x) { return 1 + 0.375 * std::min(std::abs(x), 1000.0); }
-double like_exp(double x, double y, P /*p*/) { return std::abs(y) * exp_growth(x); }
+constexpr auto like_exp = [](double x, double y, P /*p*/) { return std::abs(y) * exp_growth(x); };
 
 // The usual formula adds a number near 1, or takes one away.
-double beside_one(double /*x*/, double y, P /*p*/) { return std::max(std::abs(y), 1.0); }
-double beside_half(double /*x*/, double y, P /*p*/) { return std::max(std::abs(y), 0.5); }
+constexpr auto beside_one = [](double /*x*/, double y, P /*p*/) {
+  return std::max(std::abs(y), 1.0);
+};
+constexpr auto beside_half = [](double /*x*/, double y, P /*p*/) {
+  return std::max(std::abs(y), 0.5);
+};
 
 // oneDNN takes a multiple of ln 2 out of the logarithm, and for a negative x the two cancel.
-double softplus_scale(double x, double y, P /*p*/) {
+constexpr auto softplus_scale = [](double x, double y, P /*p*/) {
   return std::max(y, 1.0) + std::clamp(-x, 0.0, 90.0) / 4;
-}
+};
 
 // Well past either end, the result is exact.
-double hard_sigmoid_scale(double x, double /*y*/, P p) {
+constexpr auto hard_sigmoid_scale = [](double x, double /*y*/, P p) {
   const double terms = std::abs(p.alpha * x) + std::abs(p.beta);
   return std::isinf(x) || std::abs(p.alpha * x + p.beta - 0.5) > 0.5 + terms / 64 ? 0 : terms;
-}
+};
 
 // x times a gate between 0 and 1 whose error is absolute.
-double gated(double x, double /*y*/, P /*p*/) { return std::abs(x); }
+constexpr auto gated = [](double x, double /*y*/, P /*p*/) { return std::abs(x); };
 
 // Reducing the argument may move it by half a unit in its last place.
-double periodic(double x, double y, P /*p*/) { return std::abs(y) + std::abs(x) / 8; }
+constexpr auto periodic = [](double x, double y, P /*p*/) { return std::abs(y) + std::abs(x) / 8; };
 
 // Spreads.
 
@@ -97,9 +109,14 @@ constexpr std::array library{
     // Abramowitz and Stegun's polynomial, the common one, has an absolute error.
     Function{"Erf", [](double x, P) { return std::erf(x); }, absolute, 6, beside_one, nullptr, -1,
              1},
-    Function{"Exp", [](double x, P) { return std::exp(x); }, relative, 4, like_exp, nullptr, 0},
-    Function{"Log", [](double x, P) { return std::log(x); }, absolute, 4},
-    Function{"Reciprocal", [](double x, P) { return 1 / x; }, relative, 2.5, nullptr,
+    Function{"Exp", [](double x, P) { return elementary::exp(x); }, relative, 4, like_exp, nullptr,
+             0},
+    Function{"Log", [](double x, P) { return elementary::log(x); }, absolute, 4},
+    Function{"Reciprocal",
+             [](double x, P) { return 1 / x; },
+             relative,
+             2.5,
+             {},
              [](Estimate x, P) { return (Estimate{1} / x).bound; }},
     Function{"Sin", [](double x, P) { return std::sin(x); }, absolute, 4, periodic, sloped<1.0>, -1,
              1},
@@ -109,20 +126,21 @@ constexpr std::array library{
     Function{"Tan", [](double x, P) { return std::tan(x); }, absolute, 5,
              [](double x, double y, P) { return std::abs(y) + (1 + y * y) * std::abs(x) / 10; },
              tan_spread},
-    Function{"Tanh", [](double x, P) { return std::tanh(x); }, absolute, 5, beside_half, nullptr,
-             -1, 1},
+    Function{"Tanh", [](double x, P) { return elementary::tanh(x); }, absolute, 5, beside_half,
+             nullptr, -1, 1},
 };
 
 // Each has the error of the library functions in its formula, and a rounding for each other step.
 constexpr std::array activations{
-    Function{.op = "Celu",
-             .value = [](double x, P p) { return x < 0 ? p.alpha * std::expm1(x / p.alpha) : x; },
-             .method = relative,
-             .ulps = 5,
-             .scale = [](double x, double y,
-                         P p) { return x > 0 ? y : std::abs(y) + std::abs(p.alpha); },
-             .by_cases = true,
-             .attributes = {"alpha"}},
+    Function{
+        .op = "Celu",
+        .value = [](double x, P p) { return x < 0 ? p.alpha * elementary::expm1(x / p.alpha) : x; },
+        .method = relative,
+        .ulps = 5,
+        .scale = [](double x, double y,
+                    P p) { return x > 0 ? y : std::abs(y) + std::abs(p.alpha); },
+        .by_cases = true,
+        .attributes = {"alpha"}},
     Function{.op = "Elu",
              .value = elu,
              .method = relative,
@@ -160,8 +178,8 @@ constexpr std::array activations{
              .scale = [](double x, double y, P) { return x < 0 ? std::abs(y) : 0; },
              .by_cases = true,
              .attributes = {"alpha"}},
-    Function{"Mish", [](double x, P) { return x * std::tanh(softplus(x)); }, relative, 7, gated,
-             sloped<1.09>},
+    Function{"Mish", [](double x, P) { return x * elementary::tanh(softplus(x)); }, relative, 7,
+             gated, sloped<1.09>},
     Function{.op = "Selu",
              .value = [](double x, P p) { return p.beta * elu(x, p); },
              .method = relative,
@@ -230,8 +248,8 @@ constexpr std::array exact_functions{
 constexpr std::array recurrent_only{
     Function{"Affine", [](double x, P p) { return p.alpha * x + p.beta; }, arithmetic, 1,
              [](double x, double, P p) { return std::abs(p.alpha * x) + std::abs(p.beta); }},
-    Function{"ScaledTanh", [](double x, P p) { return p.alpha * std::tanh(p.beta * x); }, relative,
-             6, [](double, double, P p) { return std::abs(p.alpha); }},
+    Function{"ScaledTanh", [](double x, P p) { return p.alpha * elementary::tanh(p.beta * x); },
+             relative, 6, [](double, double, P p) { return std::abs(p.alpha); }},
 };
 
 constexpr auto operators = [] {
@@ -247,11 +265,16 @@ constexpr auto operators = [] {
 std::span<const Function> functions() { return operators; }
 
 const Function& function_named(std::string_view op) {
-  for (const auto table : {functions(), std::span<const Function>(recurrent_only)}) {
-    const auto found = std::ranges::find(table, op, &Function::op);
-    if (found != table.end()) return *found;
-  }
-  fail("there is no activation {}", op);
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, const Function*> all;
+    for (const auto table : {functions(), std::span<const Function>(recurrent_only)}) {
+      for (const Function& function : table) all[function.op] = &function;
+    }
+    return all;
+  }();
+  const auto found = by_name.find(op);
+  if (found == by_name.end()) fail("there is no activation {}", op);
+  return *found->second;
 }
 
 }  // namespace plumb::reference

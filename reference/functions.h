@@ -6,7 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "reference/estimate.h"
+#include "reference/precision.h"
+#include "reference/strips.h"
 
 namespace plumb::reference {
 
@@ -14,6 +15,27 @@ namespace plumb::reference {
 struct Parameters {
   double alpha = 0;
   double beta = 0;
+};
+
+// A function without captures, which is also compiled as a loop over arrays of operands.
+template <class... Operands>
+struct Formula {
+  double (*at)(Operands..., Parameters) = nullptr;
+  void (*over)(std::size_t count, const Operands*..., Parameters, double* results) = nullptr;
+
+  constexpr Formula() = default;
+
+  // NOLINTNEXTLINE(google-explicit-constructor): a table's row spells only the function.
+  constexpr Formula(std::invocable<Operands..., Parameters> auto function)
+      : at(function), over(loop<decltype(function)>) {}
+
+  double operator()(Operands... operands, Parameters p) const { return at(operands..., p); }
+
+ private:
+  template <class F>
+  static void loop(std::size_t count, const Operands*... operands, Parameters p, double* results) {
+    in_lanes(count, [=](std::size_t i) { results[i] = F()(operands[i]..., p); });
+  }
 };
 
 struct Function {
@@ -25,13 +47,13 @@ struct Function {
   };
 
   std::string_view op;
-  double (*value)(double x, Parameters);
+  Formula<double> value;
   Method method = Method::exact;
 
-  // The limit is this many units in the last place of `scale`, which is |y| where it is null.
+  // The limit is this many units in the last place of `scale`, which is |y| where there is none.
   // A larger scale stands for the conditioning, or for the terms that cancel in the usual formula.
   double ulps = 0;
-  double (*scale)(double x, double y, Parameters) = nullptr;
+  Formula<double, double> scale{};  // Of x and y.
 
   // How far an error in x can move the value. Null where the ends of the interval tell.
   double (*spread)(Estimate x, Parameters) = nullptr;
@@ -56,20 +78,50 @@ const Function& function_named(std::string_view op);
 // A function as a device applies it to data of one type.
 class Activation {
  public:
-  Activation(const Profile& profile, ElementType type, std::string_view op,
+  Activation(const Profile& profile, ElementType type, const Function& function,
              Parameters parameters = {});
 
-  // The bounds leave out the last rounding, to the type.
-  Estimate operator()(Estimate x) const;
+  // The bounds leave out the last rounding, to the type. A whole value may be streamed, and a strip
+  // may be overwritten by its results.
   Value operator()(const Value& x) const;
+  void operator()(std::size_t count, Strip x, double* values, double* bounds) const;
+
+  // For a caller that computes y = f(x) itself, with its scale and how far it moves within x's
+  // bound.
+  [[nodiscard]] Estimate bounded(Estimate x, double y, double scale, double moved) const {
+    const double inherited = inherited_error(x, y, moved);
+    const double own = relative_error_ * (scale + inherited) + absolute_error_;
+    const double bound = inherited + (std::abs(y) < rounds_below_ ? own : 0);
+    // An infinite operand can make the formula NaN where the function has a limit.
+    const double of_infinity = std::isnan(y) ? infinity : bound;
+    const double of_number = std::abs(x.value) == infinity ? of_infinity : bound;
+    return {y, std::isnan(x.value) ? std::max(bound, of_nan_) : of_number};
+  }
 
  private:
-  [[nodiscard]] double inherited_error(Estimate x, double y) const;
+  [[nodiscard]] double inherited_error(Estimate x, double y, double moved) const {
+    const double of_interval = x.bound == infinity ? infinity : moved;
+    // Many functions turn at zero.
+    const double turn = x.bound < std::abs(x.value) ? 0 : distance(y, of_zero_);
+    const double error = x.bound > 0 ? std::max(of_interval, turn) : 0;
+    // A subnormal operand may be read as zero. A result that small may be zero anyway.
+    const double of_zero = x.value < 0 ? of_negative_zero_ : of_zero_;
+    const double negligible = of_zero == 0 ? flush_limit_ : 0;
+    const double flush = std::abs(y) < negligible ? 0 : distance(y, of_zero);
+    const double size = x.value == 0 ? infinity : std::abs(x.value);
+    return size < flush_limit_ ? std::max(error, flush) : error;
+  }
+
   [[nodiscard]] Value of_integers(const Value& x) const;
+  void measure_moves(std::size_t count, Strip x, const double* y, double* moves) const;
 
   const Function* function_;
   Parameters parameters_;
   double flush_limit_;
+  double of_zero_;
+  double of_negative_zero_;
+  double of_nan_;            // The least bound.
+  double rounds_below_ = 0;  // Infinite, unless the function is exact.
   double relative_error_ = 0;
   double absolute_error_ = 0;
 };

@@ -33,10 +33,12 @@ Image decode_image(std::span<const std::uint8_t> file) {
   const auto* code = std::ranges::find(codes, pixGetInputFormat(stored.get()));
   image.format =
       code == codes.end() ? ImageFormat::tiff : static_cast<ImageFormat>(code - codes.begin());
-  image.rgb.reserve(3 * image.height * image.width);
+  image.rgb.resize(3 * image.height * image.width);
+  auto next = image.rgb.begin();
   for (const l_uint32 pixel : std::span(pixGetData(colour.get()), image.height * image.width)) {
-    for (const int shift : {L_RED_SHIFT, L_GREEN_SHIFT, L_BLUE_SHIFT})
-      image.rgb.push_back(pixel >> shift);
+    *next++ = pixel >> L_RED_SHIFT;
+    *next++ = pixel >> L_GREEN_SHIFT;
+    *next++ = pixel >> L_BLUE_SHIFT;
   }
   return image;
 }

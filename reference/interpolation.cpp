@@ -20,6 +20,7 @@ void Interpolant::contributions(Estimate coordinate, Contributions& into) const 
       size * ((cubic_a ? 1.5 : 1) * coordinate.bound * scale + (cubic_a ? 32 : 4) * roundoff);
   const double reach = (cubic_a ? 2 : 1) / scale + coordinate.bound;
   into.clear();
+  into.reserve(cubic_a ? 5 : 3);
   for (auto i = static_cast<std::int64_t>(std::ceil(coordinate.value - reach));
        static_cast<double>(i) <= coordinate.value + reach; ++i) {
     const double distance = std::abs(static_cast<double>(i) - coordinate.value) * scale;

@@ -51,10 +51,14 @@ Value read_integers(const Value& strings, ElementType type) {
   const IntegerRange range = range_of(type);
   for (std::size_t i = 0; i < y.integers.size(); ++i) {
     const std::string_view numeral = interned(strings.integers[i]);
-    std::optional<WideInteger> number = read<std::int64_t>(numeral);
-    if (!number) number = read<std::uint64_t>(numeral);
-    if (number && *number >= range.min && *number <= range.max && strings.bound_at(i) == 0) {
-      y.integers[i] = static_cast<std::int64_t>(*number);
+    WideInteger number = range.max + 1;
+    if (const auto small = read<std::int64_t>(numeral)) {
+      number = *small;
+    } else if (const auto large = read<std::uint64_t>(numeral)) {
+      number = *large;
+    }
+    if (number >= range.min && number <= range.max && strings.bound_at(i) == 0) {
+      y.integers[i] = static_cast<std::int64_t>(number);
     } else {
       y.leave_undefined(i);
     }

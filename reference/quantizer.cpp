@@ -64,4 +64,27 @@ void Quantizer::operator()(std::size_t i, Estimate quotient, double zero_point) 
   }
 }
 
+void Quantizer::operator()(std::size_t first, std::size_t count, Strip quotients,
+                           Strip zero_points) const {
+  // Most quotients are far from a tie, and need no more than this loop.
+  StripBuffer doubts;
+  if (format_ == nullptr) {
+    in_lanes(count, [=, to = &y_.integers[first], doubt = doubts.data(), lowest = lowest_,
+                     highest = highest_](std::size_t i) {
+      const double whole = std::rint(quotients.values[i]);
+      const double shifted = whole + zero_points.values[i];
+      const double raised = shifted > lowest ? shifted : lowest;
+      to[i] = static_cast<std::int32_t>(raised < highest ? raised : highest);
+      const double reach = std::abs(whole - quotients.values[i]) + quotients.bounds[i];
+      doubt[i] = zero_points.bounds[i] + (reach < 0.5 - 0x1p-20 ? 0 : 1);
+    });
+    if (all_zero({doubts.data(), count})) return;
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    if (format_ == nullptr && doubts[i] == 0) continue;
+    (*this)(first + i, quotients[i], zero_points.values[i]);
+    y_.widen_bound(first + i, zero_points.bounds[i]);
+  }
+}
+
 }  // namespace plumb::reference

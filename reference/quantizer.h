@@ -2,8 +2,8 @@
 
 // The last step of every operator with a quantised result.
 
-#include "reference/estimate.h"
 #include "reference/operator.h"
+#include "reference/strips.h"
 
 namespace plumb::reference {
 
@@ -22,6 +22,9 @@ class Quantizer {
   Quantizer(const Call& call, Value& y, Order order = Order::round_first);
 
   void operator()(std::size_t i, Estimate quotient, double zero_point) const;
+
+  // For the elements from `first` on. They inherit the bounds of their zero points.
+  void operator()(std::size_t first, std::size_t count, Strip quotients, Strip zero_points) const;
 
  private:
   [[nodiscard]] double nearest(double quotient, double zero_point) const;

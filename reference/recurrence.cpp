@@ -52,7 +52,8 @@ std::vector<Activation> activations_of(const Call& call, const Cell& cell, std::
     Parameters parameters = known->defaults;
     if (known->parameters > 0) consume(alphas, parameters.alpha);
     if (known->parameters > 1) consume(betas, parameters.beta);
-    activations.emplace_back(call.profile(), call.input(0).type, known->name, parameters);
+    activations.emplace_back(call.profile(), call.input(0).type, function_named(known->name),
+                             parameters);
   }
   return activations;
 }
@@ -190,7 +191,7 @@ Projection::Projection(const Value& weights, std::int64_t first_row, std::int64_
 }
 
 Rectangle Projection::operator()(const Rectangle& x, std::int64_t rows) const {
-  Rectangle y{bias_.columns};
+  Rectangle y{bias_.columns, room_for(rows * bias_.columns), room_for(rows * bias_.columns)};
   for (std::int64_t row = 0; row < rows; ++row) {
     y.values.append_range(bias_.values);
     y.bounds.append_range(bias_.bounds);
@@ -200,19 +201,20 @@ Rectangle Projection::operator()(const Rectangle& x, std::int64_t rows) const {
   };
   add_product(x.values, weights_, y.values);
   Reals errors(x.values.size());
-  for (std::size_t i = 0; i < errors.size(); ++i) {
-    errors[i] = x.bounds[i] + relative_ * (std::abs(x.values[i]) + x.bounds[i]);
-  }
+  in_lanes(errors.size(), [to = errors.data(), values = x.values.data(), bounds = x.bounds.data(),
+                           relative = relative_](std::size_t i) {
+    to[i] = bounds[i] + relative * (std::abs(values[i]) + bounds[i]);
+  });
   add_product(errors, reaches_, y.bounds);
   if (!bounds_.empty()) {
     std::ranges::transform(x.values, errors.begin(), [](double a) { return std::abs(a); });
     add_product(errors, bounds_, y.bounds);
   }
-  const FloatFormat& format = info(type_).format;
-  for (std::size_t i = 0; i < y.bounds.size(); ++i) {
-    y.bounds[i] += 2 * storing_error(format, {y.values[i], y.bounds[i]});
-    if (std::isnan(y.bounds[i])) y.bounds[i] = infinity;
-  }
+  in_lanes(y.bounds.size(), [values = y.values.data(), bounds = y.bounds.data(),
+                             format = info(type_).format](std::size_t i) {
+    const double bound = bounds[i] + 2 * storing_error(format, {values[i], bounds[i]});
+    bounds[i] = std::isnan(bound) ? infinity : bound;
+  });
   return y;
 }
 
@@ -221,9 +223,38 @@ Projection Direction::recurrence(std::int64_t first_gate, std::int64_t count) co
           call.optional_input(3), ((2 * index + 1) * gates + first_gate) * hidden, sum_error(call)};
 }
 
-Estimate Direction::activate(std::size_t function, Estimate x) const {
-  if (clip < infinity) x = minimum(maximum(x, {-clip}), {clip});
-  return stored(activations[function](x));
+void Direction::activate(std::size_t function, Rectangle& x, std::int64_t first_gate,
+                         std::int64_t count, bool clips) const {
+  const bool whole = count * hidden == x.columns;
+  for (std::int64_t item = 0; item < (whole ? 1 : batch); ++item) {
+    const std::int64_t start = item * x.columns + first_gate * hidden;
+    for_each_strip(
+        whole ? x.values.size() : count * hidden, [&](std::size_t first, std::size_t size) {
+          double* values = &x.values[start + first];
+          double* bounds = &x.bounds[start + first];
+          const auto change = [=](auto map) {
+            write_estimates(
+                size, [=](std::size_t i) { return map(Estimate{values[i], bounds[i]}); }, values,
+                bounds);
+          };
+          if (clips && clip < infinity) {
+            change([limit = clip](Estimate y) { return minimum(maximum(y, {-limit}), {limit}); });
+          }
+          activations[function](size, {values, bounds}, values, bounds);
+          change(stored);
+        });
+  }
+}
+
+void Direction::add_inputs(Rectangle& sums, const Rectangle& x, std::int64_t first_gate) const {
+  for (std::int64_t item = 0; item < batch; ++item) {
+    const std::int64_t from = item * x.columns + first_gate * hidden;
+    double* values = &sums.values[item * sums.columns];
+    double* bounds = &sums.bounds[item * sums.columns];
+    const auto sum = [=, keep = stored, given = Strip{&x.values[from], &x.bounds[from]}](
+                         std::size_t i) { return keep(given[i] + Estimate{values[i], bounds[i]}); };
+    write_estimates(sums.columns, sum, values, bounds);
+  }
 }
 
 Outputs run_layer(const Call& call, const Cell& cell) {
@@ -246,8 +277,7 @@ Outputs run_layer(const Call& call, const Cell& cell) {
         cell.gates,
         layer.batch,
         layer.hidden,
-        {call.profile(), input.type},
-        info(input.type).format,
+        {{call.profile(), input.type}, info(input.type).format},
         {activations.begin() + d * count, activations.begin() + (d + 1) * count},
         call.node.has("clip") ? call.node.real("clip") : infinity};
     run_direction(layer, direction, cell, x, outputs);

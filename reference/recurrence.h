@@ -53,26 +53,43 @@ class Projection {
   Rectangle bias_;
 };
 
+// The result of one operation, which a device may also keep in the data's type.
+struct Storing {
+  Precision precision;
+  FloatFormat format;
+
+  Estimate operator()(Estimate x) const {
+    x = precision.rounded(x);
+    return {x.value, x.bound + storing_error(format, x)};
+  }
+};
+
 struct Direction {
   const Call& call;
   std::int64_t index;
   std::int64_t gates;
   std::int64_t batch;
   std::int64_t hidden;
-  Arithmetic arithmetic;
-  FloatFormat format;
+  Storing stored;
   std::vector<Activation> activations;
   double clip;
 
   // Of the hidden state, for some gates.
   [[nodiscard]] Projection recurrence(std::int64_t first_gate, std::int64_t count) const;
 
-  [[nodiscard]] Estimate activate(std::size_t function, Estimate x) const;
+  // Adds the projected inputs of as many gates as the sums have.
+  void add_inputs(Rectangle& sums, const Rectangle& x, std::int64_t first_gate = 0) const;
 
-  // The result of one operation, which a device may also keep in the data's type.
-  [[nodiscard]] Estimate stored(Estimate x) const {
-    x = arithmetic.rounded(x);
-    return {x.value, x.bound + storing_error(format, x)};
+  // In place, on the columns of some gates.
+  void activate(std::size_t function, Rectangle& x, std::int64_t first_gate = 0,
+                std::int64_t count = 1, bool clips = true) const;
+
+  // Calls visit(item, unit).
+  template <class Visit>
+  void for_each_unit(Visit visit) const {
+    for (std::int64_t item = 0; item < batch; ++item) {
+      for (std::int64_t j = 0; j < hidden; ++j) visit(item, j);
+    }
   }
 };
 

@@ -2,49 +2,12 @@
 
 #include <numeric>
 
+#include "models/limits.h"
+#include "reference/copying.h"
 #include "reference/indexing.h"
 
 namespace plumb::reference {
 namespace {
-
-// Every offset that the chosen axes reach, in row-major order.
-Integers offsets_along(const Shape& shape, const std::vector<bool>& spanned, bool chosen) {
-  Integers offsets{0};
-  std::int64_t step = 1;
-  for (std::size_t axis = shape.size(); axis-- > 0; step *= shape[axis]) {
-    if (spanned[axis] != chosen) continue;
-    const std::size_t inner = offsets.size();
-    offsets.resize(inner * shape[axis]);
-    for (std::size_t i = inner; i < offsets.size(); ++i) offsets[i] = offsets[i - inner] + step;
-  }
-  return offsets;
-}
-
-// Moves elements into rows, or back. A few rows at a time share the cache lines that they touch.
-template <bool into_rows, class T>
-std::vector<T> regrouped(const std::vector<T>& from, const Integers& starts,
-                         const Integers& within) {
-  constexpr std::size_t rows_at_once = 8;
-  std::vector<T> to(from.size());
-  for (std::size_t first = 0; first < starts.size() && !from.empty(); first += rows_at_once) {
-    const std::size_t end = std::min(first + rows_at_once, starts.size());
-    for (std::size_t i = 0; i < within.size(); ++i) {
-      for (std::size_t row = first; row < end; ++row) {
-        const std::size_t in_rows = row * within.size() + i;
-        const std::size_t in_tensor = starts[row] + within[i];
-        to[into_rows ? in_rows : in_tensor] = from[into_rows ? in_tensor : in_rows];
-      }
-    }
-  }
-  return to;
-}
-
-template <bool into_rows>
-Value regrouped(const Value& x, const Integers& starts, const Integers& within) {
-  return {x.type, x.shape, regrouped<into_rows>(x.reals, starts, within),
-          regrouped<into_rows>(x.integers, starts, within),
-          regrouped<into_rows>(x.bound, starts, within)};
-}
 
 template <class T, class Key>
 std::int64_t best_index(std::span<const T> row, bool last, Key key) {
@@ -59,65 +22,131 @@ std::int64_t best_index(std::span<const T> row, bool last, Key key) {
   return best;
 }
 
+double total_of(std::span<const double> numbers) {
+  if (numbers.empty()) return 0;
+  return sum_lanes<1>(numbers.size(),
+                      [x = numbers.data()](std::size_t i) { return std::array{x[i]}; })[0];
+}
+
+template <class Map>
+Terms terms_of(const Row& row, Map map) {
+  const auto [sum, magnitude] =
+      sum_lanes<2>(row.reals.size(), [map, x = row.reals.data()](std::size_t i) {
+        return std::array{map(x[i]), finite_size(map(x[i]))};
+      });
+  return {sum, magnitude, total_of(row.bound)};
+}
+
 }  // namespace
 
+double Row::largest_bound() const {
+  if (bound.empty()) return 0;
+  return max_lanes<1>(bound.size(),
+                      [x = bound.data()](std::size_t i) { return std::array{x[i]}; })[0];
+}
+
+double Row::peak(double sign) const {
+  const auto [largest, nans] = max_lanes<2>(reals.size(), [sign, x = reals.data()](std::size_t i) {
+    return std::array{sign * x[i], std::isnan(x[i]) ? 1.0 : 0.0};
+  });
+  return nans > 0 ? not_a_number : largest;
+}
+
 Terms Row::terms() const {
-  Terms terms;
-  for (std::size_t i = 0; i < reals.size(); ++i) terms.add((*this)[i]);
-  return terms;
+  return terms_of(*this, [](double x) { return x; });
 }
 
 Terms Row::powers(const Precision& precision, std::int64_t p) const {
+  if (p == 1) return terms_of(*this, [](double x) { return std::abs(x); });
   Terms terms;
-  if (p == 2 && bound.empty()) {
+  if (p != 2) {
+    for (std::size_t i = 0; i < reals.size(); ++i)
+      terms.add(power_of_size(precision, (*this)[i], p));
+    return terms;
+  }
+  terms = terms_of({reals}, [](double x) { return x * x; });
+  if (bound.empty()) {
     // One rounding for each square, added up at the end.
-    for (const double x : reals) terms.add({x * x});
     terms.inherited =
         precision.roundoff * terms.magnitude + precision.floor * static_cast<double>(reals.size());
     return terms;
   }
-  for (std::size_t i = 0; i < reals.size(); ++i) terms.add_power(precision, (*this)[i], p);
+  terms.inherited = sum_lanes<1>(reals.size(), [precision, x = strip(0)](std::size_t i) {
+    return std::array{precision.multiply(x[i], x[i]).bound};
+  })[0];
   return terms;
 }
 
-Rows::Rows(const Value& x, const Integers& axes) : x_(x), spanned_(x.shape.size()) {
-  for (const std::int64_t axis : axes) {
-    const std::size_t index = normalize_axis(axis, x.shape.size());
-    if (spanned_[index]) fail("axis {} is named twice", index);
-    spanned_[index] = true;
-  }
-  bool in_order = true;
-  for (std::size_t axis = 0; axis < x.shape.size(); ++axis) {
-    in_order = in_order && (spanned_[axis] || x.shape[axis] == 1 || length_ == 1);
-    (spanned_[axis] ? length_ : count_) *= x.shape[axis];
-  }
-  if (in_order || x.size() == 0) return;
-  starts_ = offsets_along(x.shape, spanned_, false);
-  within_ = offsets_along(x.shape, spanned_, true);
-  moved_ = regrouped<true>(x, starts_, within_);
+Rows::Rows(const Value& x, const Integers& axes) : x_(x) {
+  for (const std::int64_t axis : axes) span(normalize_axis(axis, x.shape.size()));
+  arrange();
 }
 
-Rows::Rows(const Value& x, std::size_t first, std::size_t last)
-    : Rows(x, axes_between(first, last)) {}
+Rows::Rows(const Value& x, std::size_t first, std::size_t last) : x_(x) {
+  for (std::size_t axis = first; axis < last; ++axis) span(normalize_axis(axis, x.shape.size()));
+  arrange();
+}
+
+void Rows::span(std::size_t axis) {
+  if (axis >= limits::rank) limits::check_shape(x_.shape);
+  if (spans(axis)) fail("axis {} is named twice", axis);
+  spanned_ |= std::uint64_t{1} << axis;
+}
+
+void Rows::arrange() {
+  if (std::ssize(x_.shape) > limits::rank) limits::check_shape(x_.shape);
+  bool in_order = true;
+  for (std::size_t axis = 0; axis < x_.shape.size(); ++axis) {
+    in_order = in_order && (spans(axis) || x_.shape[axis] == 1 || length_ == 1);
+    (spans(axis) ? length_ : count_) *= x_.shape[axis];
+  }
+  if (!in_order && x_.size() > 0) moved_ = transposed(x_, x_.shape, order());
+}
+
+// The axes that tell the rows apart, and then those that they span.
+Integers Rows::order() const {
+  Integers axes;
+  axes.reserve(x_.shape.size());
+  for (const bool spanned : {false, true}) {
+    for (std::size_t axis = 0; axis < x_.shape.size(); ++axis) {
+      if (spans(axis) == spanned) axes.push_back(static_cast<std::int64_t>(axis));
+    }
+  }
+  return axes;
+}
 
 Row Rows::operator[](std::int64_t row) const {
-  const auto part = [&](const auto& all) {
-    return all.empty() ? std::span(all) : std::span(all).subspan(row * length_, length_);
-  };
-  return {part(value().reals), part(value().integers), part(value().bound)};
+  const Value& x = value();
+  if (x.stored == nullptr) {
+    const auto part = [&](const auto& all) {
+      return all.empty() ? std::span(all) : std::span(all).subspan(row * length_, length_);
+    };
+    return {part(x.reals), part(x.integers), part(x.bound)};
+  }
+  if (row < first_wide_ || row >= end_wide_) {
+    first_wide_ = row;
+    end_wide_ = std::min<std::int64_t>(count_, row + (strip_length + length_ - 1) / length_);
+    wide_.resize((end_wide_ - row) * length_);
+    read_numbers(x, row * length_, wide_.size(), wide_.data());
+  }
+  return {std::span(wide_).subspan((row - first_wide_) * length_, length_)};
 }
 
 Shape Rows::reduced_shape(bool keep_axes) const {
   Shape shape;
-  for (std::size_t axis = 0; axis < spanned_.size(); ++axis) {
-    if (keep_axes || !spanned_[axis]) shape.push_back(spanned_[axis] ? 1 : x_.shape[axis]);
+  shape.reserve(x_.shape.size());
+  for (std::size_t axis = 0; axis < x_.shape.size(); ++axis) {
+    if (keep_axes || !spans(axis)) shape.push_back(spans(axis) ? 1 : x_.shape[axis]);
   }
   return shape;
 }
 
 Value Rows::restored(Value by_rows) const {
-  if (starts_.empty()) return by_rows;
-  return regrouped<false>(by_rows, starts_, within_);
+  if (!moved_) return by_rows;
+  const Integers forward = order();
+  Integers back(forward.size());
+  for (std::int64_t axis = 0; axis < std::ssize(back); ++axis) back[forward[axis]] = axis;
+  return transposed(by_rows, moved_->shape, back);
 }
 
 Integers axes_between(std::size_t first, std::size_t last) {
@@ -132,8 +161,12 @@ Winner Winner::of(const Row& row, ElementType type, bool largest, bool last) {
     const auto key = [&](std::int64_t x) { return sign * number_of(type, x); };
     return {best_index(row.integers, last, key), row.largest_bound() == 0};
   }
-  Winner winner{best_index(row.reals, last, [&](double x) { return sign * x; }),
-                std::ranges::none_of(row.reals, [](double x) { return std::isnan(x); })};
+  const double peak = sign * row.peak(sign);
+  if (std::isnan(peak))
+    return {best_index(row.reals, last, [&](double x) { return sign * x; }), false};
+  Winner winner{last ? row.reals.rend() - std::find(row.reals.rbegin(), row.reals.rend(), peak) - 1
+                     : std::ranges::find(row.reals, peak) - row.reals.begin(),
+                true};
   const Estimate best = row[winner.index];
   for (std::int64_t i = 0; i < std::ssize(row.bound); ++i) {
     const double margin = best.bound + row.bound[i];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reference/strips.h"
 #include "reference/summation.h"
 
 namespace plumb::reference {
@@ -13,16 +14,30 @@ struct Row {
   [[nodiscard]] Estimate operator[](std::size_t i) const {
     return {reals[i], bound.empty() ? 0 : bound[i]};
   }
-  [[nodiscard]] double largest_bound() const { return bound.empty() ? 0 : std::ranges::max(bound); }
+  [[nodiscard]] Strip strip(std::size_t first) const {
+    return {&reals[first], bound.empty() ? no_bounds.data() : &bound[first]};
+  }
+  [[nodiscard]] double largest_bound() const;
+
+  // The largest of the reals times the sign. NaN if any is.
+  [[nodiscard]] double peak(double sign = 1) const;
 
   [[nodiscard]] Terms terms() const;
 
   // |x|^p for each element.
   [[nodiscard]] Terms powers(const Precision& precision, std::int64_t p) const;
+
+  // Appends what `map` makes of each Estimate.
+  template <class Map>
+  void map_into(StripWriter& y, const Map& map) const {
+    for_each_strip(reals.size(), [&](std::size_t first, std::size_t count) {
+      y.append(count, [map, x = strip(first)](std::size_t i) { return map(x[i]); });
+    });
+  }
 };
 
 // A tensor in which some axes are moved to the end, so that what they span is contiguous. It
-// refers to the value, and copies it only when elements have to move.
+// refers to the value, which may be streamed, and copies it only when elements have to move.
 class Rows {
  public:
   // Negative axes count from the back.
@@ -33,7 +48,9 @@ class Rows {
 
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] std::int64_t length() const { return length_; }
-  [[nodiscard]] const Value& value() const { return starts_.empty() ? x_ : moved_; }
+  [[nodiscard]] const Value& value() const { return moved_ ? *moved_ : x_; }
+
+  // The row of a streamed value is valid until the next is asked for.
   [[nodiscard]] Row operator[](std::int64_t row) const;
 
   // The shape of a result with one element for each row.
@@ -43,13 +60,21 @@ class Rows {
   [[nodiscard]] Value restored(Value by_rows) const;
 
  private:
+  [[nodiscard]] bool spans(std::size_t axis) const { return (spanned_ >> axis & 1) != 0; }
+  void span(std::size_t axis);
+  void arrange();
+  [[nodiscard]] Integers order() const;
+
   const Value& x_;
-  std::vector<bool> spanned_;
+  std::uint64_t spanned_ = 0;  // A bit for each axis.
   std::int64_t count_ = 1;
   std::int64_t length_ = 1;
-  Integers starts_;  // Of the rows in the tensor. Empty when nothing has to move.
-  Integers within_;  // The offsets of a row's elements from its start.
-  Value moved_;
+  std::optional<Value> moved_;
+
+  // The rows of a streamed value that were widened last.
+  mutable Reals wide_;
+  mutable std::int64_t first_wide_ = 0;
+  mutable std::int64_t end_wide_ = 0;
 };
 
 // first to last - 1

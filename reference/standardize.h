@@ -27,19 +27,18 @@ struct Moments {
 // 1 / sqrt(variance + epsilon)
 Estimate inverse_deviation(const Precision& precision, Estimate variance, double epsilon);
 
-// Writes (x - mean) * factor for a row, from position `first` on, into bounded zeros.
-void standardize(const Precision& precision, const Row& row, Estimate mean, Estimate factor,
-                 Value& z, std::int64_t first);
-
+// The second stage. Both operands broadcast to the data.
 struct Affine {
-  const Value& scale;  // Its elements repeat through the tensor, each `run` times on end.
-  const Value* bias;   // Shaped like the scale.
-  std::int64_t run = 1;
+  const Value& scale;
+  const Value* bias;
 
   // Whether the standard has the first stage and the product rounded to the tensors' types.
   bool stored = false;
-
-  void apply(const Call& call, Value& z) const;
 };
+
+// (x - mean) * factor, and then the second stage if there is one. The statistics broadcast to x,
+// which may be streamed.
+Value standardized(const Call& call, const Precision& precision, const Value& x, const Value* mean,
+                   const Value& factor, const std::optional<Affine>& affine);
 
 }  // namespace plumb::reference

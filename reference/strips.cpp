@@ -6,8 +6,9 @@
 
 namespace plumb::reference {
 
-StripReader::StripReader(const Value& x, const Shape& shape) : x_(x) {
-  if (x.shape == shape) return;
+StripReader::StripReader(const Value* operand, const Shape& shape) : x_(operand) {
+  if (operand == nullptr || operand->shape == shape) return;
+  const Value& x = *operand;
   check_broadcasts_to(x.shape, shape);
   if (std::cmp_equal(x.size(), element_count(shape))) return;
   axes_.reserve(shape.size());
@@ -38,24 +39,29 @@ void StripReader::advance(std::size_t count) {
 }
 
 Strip StripReader::next(std::size_t count) {
-  const double* values = wide_.empty() ? doubles_of(x_) : wide_.data();
-  const bool exact = x_.bound.empty();
+  if (x_ == nullptr) return {no_bounds.data(), no_bounds.data()};
+  const double* values = wide_.empty() ? doubles_of(*x_) : wide_.data();
+  const bool exact = x_->bound.empty();
   if (axes_.empty() || (axes_[0].stride == 1 && axes_[0].at + count <= axes_[0].extent)) {
     const std::size_t first = position_;
     if (axes_.empty()) position_ += count;
     advance(count);
-    if (values == nullptr) read_numbers(x_, first, count, values_.data());
+    if (values == nullptr) read_numbers(*x_, first, count, values_.data());
     return {values == nullptr ? values_.data() : values + first,
-            exact ? no_bounds.data() : &x_.bound[first]};
+            exact ? no_bounds.data() : &x_->bound[first]};
   }
   vectorized([=, this] {
     for (std::size_t done = 0; done < count;) {
       const std::size_t run = std::min(count - done, axes_[0].extent - axes_[0].at);
       const auto copy = [run, stretched = axes_[0].stride == 0](const double* from, double* to) {
-        independently(run, [=, one = *from](std::size_t i) { to[i] = stretched ? one : from[i]; });
+        if (stretched) {
+          independently(run, [to, one = *from](std::size_t i) { to[i] = one; });
+        } else {
+          independently(run, [=](std::size_t i) { to[i] = from[i]; });
+        }
       };
       copy(values + position_, &values_[done]);
-      if (!exact) copy(&x_.bound[position_], &bounds_[done]);
+      if (!exact) copy(&x_->bound[position_], &bounds_[done]);
       advance(run);
       done += run;
     }
@@ -64,32 +70,45 @@ Strip StripReader::next(std::size_t count) {
 }
 
 StripWriter::StripWriter(ElementType type, Shape shape)
-    : size_(size_of_result(shape)), y_{type, std::move(shape), room_for(size_)} {}
+    : size_(size_of_result(shape)), real_(is_real(type)), y_{type, std::move(shape)} {
+  if (real_) {
+    y_.reals = room_for(size_);
+  } else {
+    y_.integers.reserve(size_);
+  }
+}
 
-double* StripWriter::extend(std::size_t count) {
-  const std::size_t first = y_.reals.size();
-  y_.reals.resize(first + count);
+std::pair<double*, double*> StripWriter::extend(std::size_t count) {
+  const std::size_t first = y_.size();
+  real_ ? y_.reals.resize(first + count) : y_.integers.resize(first + count);
   if (!y_.bound.empty()) y_.bound.resize(first + count);
-  return y_.reals.data() + first;
+  return {real_ ? y_.reals.data() + first : integers_.data(),
+          y_.bound.empty() ? first_bounds_.data() : y_.bound.data() + first};
 }
 
 void StripWriter::append(std::size_t count, Strip strip) {
   append(count, [strip](std::size_t i) { return strip[i]; });
 }
 
-void StripWriter::keep_first_bounds(std::size_t count) {
+void StripWriter::settle(std::size_t count) {
+  const std::size_t first = y_.size() - count;
+  if (!real_) {
+    in_lanes(count, [from = integers_.data(), to = y_.integers.data() + first](std::size_t i) {
+      to[i] = static_cast<std::int64_t>(from[i]);
+    });
+  }
   const std::span bounds(first_bounds_.data(), count);
-  if (all_zero(bounds)) return;
+  if (!y_.bound.empty() || all_zero(bounds)) return;
   y_.bound = room_for(size_);
-  y_.bound.resize(y_.reals.size() - count);
+  y_.bound.resize(first);
   y_.bound.insert(y_.bound.end(), bounds.begin(), bounds.end());
 }
 
-bool all_zero(std::span<const double> bounds) {
-  if (!bounds.empty() && bounds[0] != 0) return false;
+bool all_zero(std::span<const double> numbers) {
+  if (!numbers.empty() && numbers[0] != 0) return false;
   return vectorized([=] {
     std::uint64_t bits = 0;
-    for (const double bound : bounds) bits |= std::bit_cast<std::uint64_t>(bound);
+    for (const double x : numbers) bits |= std::bit_cast<std::uint64_t>(x);
     return bits << 1 == 0;
   });
 }

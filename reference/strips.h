@@ -36,10 +36,13 @@ void for_each_strip(std::size_t size, Visit visit) {
 // Reads the numbers of a value from first to last, as if it were broadcast to a shape.
 class StripReader {
  public:
-  explicit StripReader(const Value& x) : x_(x) {}
+  explicit StripReader(const Value& x) : x_(&x) {}
 
   // Throws unless x broadcasts to the shape.
-  StripReader(const Value& x, const Shape& shape);
+  StripReader(const Value& x, const Shape& shape) : StripReader(&x, shape) {}
+
+  // Reads exact zeros in place of an operand that is absent.
+  StripReader(const Value* operand, const Shape& shape);
 
   // Valid until the next call.
   Strip next(std::size_t count);
@@ -53,7 +56,7 @@ class StripReader {
 
   void advance(std::size_t count);
 
-  const Value& x_;
+  const Value* x_;
   std::size_t position_ = 0;
   std::vector<Axis> axes_;  // Innermost first. Empty where nothing is broadcast.
   Reals wide_;              // Of a broadcast value that holds no doubles.
@@ -61,7 +64,20 @@ class StripReader {
   StripBuffer bounds_;
 };
 
-// Builds a real result from first element to last. It gets bounds only once one is not zero.
+// Writes estimate(0) to estimate(count - 1). A bound that is NaN leaves its element undefined.
+template <class Compute>
+void write_estimates(std::size_t count, const Compute& estimate, double* values, double* bounds) {
+  vectorized([=, &estimate] {
+    independently(count, [=](std::size_t i) {
+      const Estimate y = estimate(i);
+      values[i] = y.value;
+      bounds[i] = std::isnan(y.bound) ? infinity : y.bound;
+    });
+  });
+}
+
+// Builds a result from first element to last. It gets bounds only once one is not zero. Integers
+// are given as doubles.
 class StripWriter {
  public:
   StripWriter(ElementType type, Shape shape);
@@ -69,17 +85,20 @@ class StripWriter {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] const Shape& shape() const { return y_.shape; }
 
-  // Appends estimate(0) to estimate(count - 1), which is at most a strip.
+  // Calls write(values, bounds) with room for at most a strip. No bound may be NaN.
+  template <class Write>
+  void append_with(std::size_t count, const Write& write) {
+    const auto [values, bounds] = extend(count);
+    write(values, bounds);
+    settle(count);
+  }
+
+  // Appends estimate(0) to estimate(count - 1).
   template <class Compute>
   void append(std::size_t count, const Compute& estimate) {
-    double* values = extend(count);
-    double* bounds = y_.bound.empty() ? first_bounds_.data() : &y_.bound.back() + 1 - count;
-    in_lanes(count, [=](std::size_t i) {
-      const Estimate y = estimate(i);
-      values[i] = y.value;
-      bounds[i] = std::isnan(y.bound) ? infinity : y.bound;
+    append_with(count, [&](double* values, double* bounds) {
+      write_estimates(count, estimate, values, bounds);
     });
-    if (y_.bound.empty()) keep_first_bounds(count);
   }
 
   void append(std::size_t count, Strip strip);
@@ -87,15 +106,34 @@ class StripWriter {
   [[nodiscard]] Value finish() { return std::move(y_); }
 
  private:
-  double* extend(std::size_t count);
-  void keep_first_bounds(std::size_t count);
+  std::pair<double*, double*> extend(std::size_t count);
+  void settle(std::size_t count);
 
   std::size_t size_;
+  bool real_;
   Value y_;
+  StripBuffer integers_;
   StripBuffer first_bounds_;
 };
 
-bool all_zero(std::span<const double> bounds);
+// Room for the results of a step on the way.
+struct StripScratch {
+  StripBuffer values;
+  StripBuffer bounds;
+
+  template <class Compute>
+  Strip fill(std::size_t count, const Compute& estimate) {
+    write_estimates(count, estimate, values.data(), bounds.data());
+    return strip();
+  }
+  void set(std::size_t i, Estimate x) {
+    values[i] = x.value;
+    bounds[i] = x.bound;
+  }
+  [[nodiscard]] Strip strip() const { return {values.data(), bounds.data()}; }
+};
+
+bool all_zero(std::span<const double> numbers);
 
 // `map` takes and gives an Estimate.
 template <class Map>

@@ -62,8 +62,8 @@ class Factors {
     if (highest_ > precision.largest || (underflows && !std::isfinite(value_))) {
       return {value_, infinity};
     }
-    return precision.rounded({value_, error_ + (underflows ? precision.floor * highest_ : 0)},
-                             roundings.relative);
+    return precision.within({value_, error_ + (underflows ? precision.floor * highest_ : 0)},
+                            roundings.relative);
   }
 
  private:

@@ -13,13 +13,15 @@ namespace plumb::reference {
 
 template <class Work>
 [[gnu::target("avx512f,avx512dq,avx512bw,avx512vl,fma"), gnu::flatten]] auto with_avx512(
-    Work work) {
-  return work();
+    const Work& work) {
+  const Work own = work;
+  return own();
 }
 
 template <class Work>
-[[gnu::target("avx2,fma"), gnu::flatten]] auto with_avx2(Work work) {
-  return work();
+[[gnu::target("avx2,fma"), gnu::flatten]] auto with_avx2(const Work& work) {
+  const Work own = work;
+  return own();
 }
 
 // Runs the work with the instruction set that the loader chose for the matrix product. It should
@@ -38,14 +40,15 @@ void independently(std::size_t count, Step step) {
 
 template <class Step>
 void in_lanes(std::size_t count, const Step& step) {
-  vectorized([=] { independently(count, step); });
+  vectorized([count, &step] { independently(count, step); });
 }
 
-// Folds `term(i)`, an array of numbers, over i. Each of 16 lanes takes every 16th term, and the
+// Folds `given(i)`, an array of numbers, over i. Each of 16 lanes takes every 16th term, and the
 // lanes are then joined pairwise.
 template <std::size_t N, class Term, class Join>
-std::array<double, N> fold_lanes(std::size_t count, double start, const Term& term, Join join) {
-  return vectorized([=] {
+std::array<double, N> fold_lanes(std::size_t count, double start, const Term& given, Join join) {
+  return vectorized([=, &given] {
+    const Term term = given;
     constexpr std::size_t width = 16;
     std::array<double, N> result;
     result.fill(start);

@@ -6,27 +6,11 @@
 #include "reference/vectors.h"
 
 namespace plumb::reference {
-namespace {
-
-template <ElementType Type>
-const float* numbers_by_code() {
-  static const std::vector<float> table = [] {
-    const FloatFormat& format = info(Type).format;
-    std::vector<float> numbers(1 << 16);
-    for (std::size_t code = 0; code < numbers.size(); ++code) {
-      numbers[code] = static_cast<float>(format.decode(code));
-    }
-    return numbers;
-  }();
-  return table.data();
-}
-
-}  // namespace
 
 Codes Codes::of(const Value& x) {
-  using enum ElementType;
-  return {reinterpret_cast<const std::uint16_t*>(x.stored),
-          x.type == f16 ? numbers_by_code<f16>() : numbers_by_code<bf16>()};
+  const FloatFormat& format = info(x.type).format;
+  return {reinterpret_cast<const std::uint16_t*>(x.stored), 23 - format.fraction_bits,
+          static_cast<float>(format.min_normal() * 0x1p126), static_cast<float>(format.max)};
 }
 
 void read_numbers(const Value& x, std::size_t first, std::size_t count, double* to) {

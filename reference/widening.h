@@ -12,13 +12,24 @@ inline bool is_streamable(ElementType type) {
   return type == f32 || type == f64 || type == f16 || type == bf16;
 }
 
-// Elements of a 16-bit type.
+// Elements of f16 or bf16. Moved to where f32 has its fraction, a code is off only by a power of
+// two.
 struct Codes {
   const std::uint16_t* codes;
-  const float* numbers;  // By code.
+  int shift;
+  float scale;
+  float largest;
 
   static Codes of(const Value& x);
-  float operator[](std::size_t i) const { return numbers[codes[i]]; }
+
+  float operator[](std::size_t i) const {
+    const std::uint32_t code = codes[i];
+    const std::uint32_t moved = (code & 0x7fff) << shift;
+    const float size = std::bit_cast<float>(moved) * scale;
+    const std::uint32_t bits =
+        size <= largest ? std::bit_cast<std::uint32_t>(size) : moved | 0x7f800000;
+    return std::bit_cast<float>(bits | (code & 0x8000) << 16);
+  }
 };
 
 // The elements, if they lie in memory as this type. Otherwise null.
@@ -26,7 +37,7 @@ inline const float* floats_of(const Value& x) {
   return x.type == ElementType::f32 ? reinterpret_cast<const float*>(x.stored) : nullptr;
 }
 inline const double* doubles_of(const Value& x) {
-  if (x.stored == nullptr) return x.reals.data();
+  if (x.stored == nullptr) return x.reals.empty() ? nullptr : x.reals.data();
   return x.type == ElementType::f64 ? reinterpret_cast<const double*>(x.stored) : nullptr;
 }
 

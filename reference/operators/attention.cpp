@@ -20,18 +20,17 @@ void allow_roundings(Value& x, ElementType type, double count) {
   const double relative = count * format.unit_roundoff();
   x.verbatim = false;
   forget_range(x);
-  x.bound.resize(x.size());
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    const double reach = std::abs(x.reals[i]) + x.bound[i];
-    if (reach != 0 && reach < infinity) x.bound[i] += relative * reach + format.half_ulp(0);
-  }
+  map_bounds(x, [relative, floor = format.half_ulp(0)](Estimate number) {
+    const double reach = finite_size(std::abs(number.value) + number.bound);
+    return number.bound + (reach == 0 ? 0 : relative * reach + floor);
+  });
 }
 
 // Each head of b serves a group of adjacent heads of a, whose rows then form one matrix.
-Value grouped_product(const Call& call, Value a, const Value& b, double scale) {
-  const Shape shape{a.shape[0], a.shape[1], a.shape[2], b.shape[3]};
+Value grouped_product(const Call& call, Value a, const Value& b, bool transposed_b, double scale) {
+  const Shape shape{a.shape[0], a.shape[1], a.shape[2], b.shape[transposed_b ? 2 : 3]};
   a.shape = {shape[0], b.shape[1], shape[1] / b.shape[1] * shape[2], a.shape[3]};
-  const StackedProduct product(a.shape, b.shape);
+  const StackedProduct product(a.shape, b.shape, false, transposed_b);
   Value y = accumulate(
       call, {a, b, product.shape(), product.inner(), std::cref(product), nullptr, scale});
   y.shape = shape;
@@ -50,7 +49,7 @@ Value scores_of(const Call& call, Value q, const Value& k, const Value& v) {
                                               : 1 / std::sqrt(static_cast<double>(q.shape[3]));
   const ElementType type = q.type;
   allow_roundings(q, type, 2);
-  Value scores = grouped_product(call, std::move(q), transposed(k, k.shape, {0, 1, 3, 2}), scale);
+  Value scores = grouped_product(call, std::move(q), k, true, scale);
   // The scale is an f32 whatever the type, and comes from two roots and a division.
   allow_roundings(scores, ElementType::f32, 16);
   allow_roundings(scores, type, 3);
@@ -79,7 +78,7 @@ Value probabilities_of(const Call& call, Value scores, ElementType precision) {
 
 Value weighted_values(const Call& call, Value probabilities, const Value& v) {
   allow_roundings(probabilities, v.type, 1);
-  return grouped_product(call, std::move(probabilities), v, 1);
+  return grouped_product(call, std::move(probabilities), v, false, 1);
 }
 
 Value with_heads(const Call& call, std::size_t input, std::string_view attribute) {
@@ -91,17 +90,12 @@ Value with_heads(const Call& call, std::size_t input, std::string_view attribute
 }
 
 void cap(const Call& call, Value& scores, double limit) {
-  const Arithmetic f(call.profile(), scores.type);
-  for (std::size_t i = 0; i < scores.size(); ++i) {
-    store(scores, i, f.divide(estimate_at(scores, i), {limit}));
-  }
+  const Precision f(call.profile(), scores.type);
+  scores = map_reals(scores, scores.type, [=](Estimate x) { return f.divide(x, {limit}); });
   // The limit, the quotient, the tangent and the product may each be stored.
   allow_roundings(scores, scores.type, 2);
-  scores = Activation(call.profile(), scores.type, "Tanh")(scores);
-  forget_range(scores);
-  for (std::size_t i = 0; i < scores.size(); ++i) {
-    store(scores, i, estimate_at(scores, i) * Estimate{limit});
-  }
+  scores = Activation(call.profile(), scores.type, function_named("Tanh"))(scores);
+  scores = map_reals(scores, scores.type, [=](Estimate x) { return x * Estimate{limit}; });
   allow_roundings(scores, scores.type, 3);
 }
 

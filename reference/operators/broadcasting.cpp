@@ -5,27 +5,10 @@
 
 #include "reference/accumulation.h"
 #include "reference/arithmetic.h"
-#include "reference/indexing.h"
+#include "reference/binary.h"
 
 namespace plumb::reference {
 namespace {
-
-// The second operand with its first axis laid against this axis of the first.
-Value aligned(Value b, std::int64_t axis, std::size_t rank) {
-  const std::size_t first = normalize_axis(axis, rank);
-  if (first + b.shape.size() > rank) fail("{} does not fit at axis {}", to_string(b.shape), axis);
-  b.shape.resize(rank - first, 1);
-  return b;
-}
-
-// Before version 7 an attribute may say where the second operand lies.
-template <Value (*Apply)(const Call&, const Value&, const Value&)>
-Outputs binary(const Call& call) {
-  const Value& a = call.input(0);
-  const Value& b = call.input(1);
-  if (!call.node.has("axis") || b.size() == 1) return only(Apply(call, a, b));
-  return only(Apply(call, a, aligned(b, call.node.integer("axis"), a.shape.size())));
-}
 
 // Correctly rounded.
 template <Value (*Apply)(const Value&, const Value&)>
@@ -72,8 +55,9 @@ WideInteger integer_power(WideInteger base, WideInteger exponent) {
 Value integer_pow(const Value& a, const Value& b) {
   if (!is_real(b.type)) return combine_integers(a, b, integer_power);
   Value exponents = Value::zeros(ElementType::i64, b.shape);
-  for (std::size_t i = 0; i < b.reals.size(); ++i) {
-    const double x = b.reals[i];
+  const Reals numbers = numbers_of(b);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const double x = numbers[i];
     const bool whole = x == std::trunc(x) && std::abs(x) < 0x1p62;
     exponents.integers[i] = whole ? static_cast<std::int64_t>(x) : 0;
     exponents.widen_bound(i, whole ? b.bound_at(i) : infinity);
@@ -85,13 +69,11 @@ Value integer_pow(const Value& a, const Value& b) {
 // repeated squaring gathers. Shortcuts such as a square root differ from C's pow at the poles.
 Value pow(const Call& call, const Value& a, const Value& b) {
   if (!is_real(a.type)) return integer_pow(a, b);
-  Value exponents = Value::zeros(ElementType::f64, b.shape);
-  for (std::size_t i = 0; i < exponents.size(); ++i) store(exponents, i, number_at(b, i));
   const double roundoff = call.profile().roundoff(a.type);
   const double fast = call.profile().function_error;
   const double floor = 2 * flush_limit(a.type);
-  return combine_reals(a, exponents, [&](Estimate x, Estimate p) -> Estimate {
-    const double y = std::pow(x.value, p.value);
+  return combine_reals(a, b, [=](Estimate x, Estimate p) -> Estimate {
+    const double y = p.value == 2 ? x.value * x.value : std::pow(x.value, p.value);
     const bool pole = p.low() < 0 && std::abs(x.value) <= x.bound;
     // As a real, a huge integer exponent loses its parity.
     const bool any_sign = x.value < 0 && std::abs(p.value) > 0x1p24;
@@ -115,7 +97,7 @@ Value pow(const Call& call, const Value& a, const Value& b) {
 
 // Correctly rounded. Before version 7 a list of slopes has one for each channel.
 Outputs prelu(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   Value slope = call.input(1);
   if (call.node.version() < 7 && slope.shape.size() == 1 && x.shape.size() > 1) {
     slope = aligned(std::move(slope), 1, x.shape.size());
@@ -123,10 +105,12 @@ Outputs prelu(const Call& call) {
   check_broadcasts_to(slope.shape, x.shape);
   const auto on_reals = [](Estimate value, Estimate factor) -> Estimate {
     // A kernel may multiply the slope by min(x, 0), and NaN meets neither of the text's cases.
-    const bool open = std::isnan(value.value) || !std::isfinite(factor.value);
-    Estimate y = value.value < 0 ? value * factor : value;
-    if (value.sign_is_open()) y.bound = std::max(value.bound, (value * factor).bound);
-    return {y.value, open || std::isnan(y.value) ? infinity : y.bound};
+    const Estimate product = value * factor;
+    const double y = value.value < 0 ? product.value : value.value;
+    const double of_side = value.value < 0 ? product.bound : value.bound;
+    const double bound = value.sign_is_open() ? std::max(value.bound, product.bound) : of_side;
+    const double size = std::isnan(y) ? infinity : std::abs(factor.value);
+    return {y, size < infinity ? bound : infinity};
   };
   if (is_real(x.type)) return only(combine_reals(x, slope, on_reals));
   return only(combine_integers(
@@ -137,8 +121,8 @@ Outputs prelu(const Call& call) {
 template <Value (*Apply)(const Value&, const Value&)>
 Value fold(const Call& call) {
   if (call.inputs.size() == 1) return call.input(0);
-  Value y = Apply(call.input(0), call.input(1));
-  for (std::size_t i = 2; i < call.inputs.size(); ++i) y = Apply(y, call.input(i));
+  Value y = Apply(call.streamed(0), call.streamed(1));
+  for (std::size_t i = 2; i < call.inputs.size(); ++i) y = Apply(y, call.streamed(i));
   return y;
 }
 
@@ -203,61 +187,6 @@ Value bit_shift(const Call& call, const Value& a, const Value& b) {
   });
 }
 
-// Exact, and false for NaN. Open where the operands' bounds overlap.
-template <class Relation>
-Value compare(const Call& /*call*/, const Value& a, const Value& b) {
-  const Broadcast pairs(a.shape, b.shape);
-  Value y = Value::zeros(ElementType::boolean, pairs.shape());
-  const auto leave_open = [&](std::size_t i, Estimate gap) {
-    if (gap.bound == infinity || (gap.bound > 0 && std::abs(gap.value) <= gap.bound)) {
-      y.leave_undefined(i);
-    }
-  };
-  if (is_real(a.type)) {
-    const double limit = flush_limit(a.type);
-    pairs.for_each([&](std::size_t i, std::size_t j, std::size_t k) {
-      y.integers[i] = Relation()(a.reals[j], b.reals[k]) ? 1 : 0;
-      leave_open(i, flushed(estimate_at(a, j), limit) - flushed(estimate_at(b, k), limit));
-    });
-    return y;
-  }
-  pairs.for_each([&](std::size_t i, std::size_t j, std::size_t k) {
-    const bool holds =
-        Relation()(number_of(a.type, a.integers[j]), number_of(b.type, b.integers[k]));
-    y.integers[i] = holds ? 1 : 0;
-    if (a.bound_at(j) + b.bound_at(k) > 0) leave_open(i, number_at(a, j) - number_at(b, k));
-  });
-  return y;
-}
-
-// Exact. Where the condition is open, the bound covers both operands.
-Outputs where(const Call& call) {
-  const Value& condition = call.input(0);
-  const Value& x = call.input(1);
-  const Value& other = call.input(2);
-  const Shape shape = broadcast(condition.shape, broadcast(x.shape, other.shape));
-  const Integers others = broadcast_positions(other.shape, shape);
-  Value y = Value::zeros(x.type, shape);
-  const bool real = is_real(y.type);
-  Broadcast(condition.shape, x.shape, shape)
-      .for_each([&](std::size_t i, std::size_t c, std::size_t k) {
-        std::pair<const Value*, std::size_t> taken{&x, k};
-        std::pair<const Value*, std::size_t> left{&other, others[i]};
-        if (condition.integers[c] == 0) std::swap(taken, left);
-        const auto [source, position] = taken;
-        if (real) {
-          y.reals[i] = source->reals[position];
-        } else {
-          y.integers[i] = source->integers[position];
-        }
-        if (!source->bound.empty()) y.widen_bound(i, source->bound[position]);
-        if (condition.bound_at(c) == 0) return;
-        const Estimate instead = number_at(*left.first, left.second);
-        y.widen_bound(i, real ? farthest(y.reals[i], instead.low(), instead.high()) : infinity);
-      });
-  return only(std::move(y));
-}
-
 }  // namespace
 
 std::span<const Operator> broadcasting_operators() {
@@ -280,12 +209,6 @@ std::span<const Operator> broadcasting_operators() {
       Operator{"BitwiseOr", 18, binary<bitwise<std::bit_or<>>>},
       Operator{"BitwiseXor", 18, binary<bitwise<std::bit_xor<>>>},
       Operator{"BitShift", 11, binary<bit_shift>},
-      Operator{"Equal", 1, binary<compare<std::equal_to<>>>},
-      Operator{"Greater", 1, binary<compare<std::greater<>>>},
-      Operator{"GreaterOrEqual", 12, binary<compare<std::greater_equal<>>>},
-      Operator{"Less", 1, binary<compare<std::less<>>>},
-      Operator{"LessOrEqual", 12, binary<compare<std::less_equal<>>>},
-      Operator{"Where", 9, where},
   };
   return table;
 }

@@ -69,12 +69,16 @@ Integers chunk_lengths(const Call& call, std::int64_t extent) {
 }
 
 Outputs split_to_sequence(const Call& call) {
-  const Value& x = call.input(0);
-  const std::size_t axis = normalize_axis(call.node.integer("axis"), x.shape.size());
+  const std::size_t axis =
+      normalize_axis(call.node.integer("axis"), call.unwidened(0).shape.size());
+  // On any other axis, each chunk could widen all of it anew.
+  const Value& x = axis == 0 ? call.streamed(0) : call.input(0);
   const bool drops_axis = call.optional_input(1) == nullptr && call.node.integer("keepdims") == 0;
+  const Integers lengths = chunk_lengths(call, x.shape[axis]);
   Outputs items;
+  items.reserve(lengths.size());
   std::int64_t first = 0;
-  for (const std::int64_t length : chunk_lengths(call, x.shape[axis])) {
+  for (const std::int64_t length : lengths) {
     items.push_back(drops_axis ? layer_of(x, axis, first) : sliced(x, axis, {first, length}));
     first += length;
   }

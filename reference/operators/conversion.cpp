@@ -5,13 +5,15 @@
 namespace plumb::reference {
 namespace {
 
-Outputs cast_to(const Call& call) {
-  return only(cast(call.node, call.input(0), type_from_onnx(call.node.integer("to"))));
+Outputs cast_input(const Call& call, ElementType to) {
+  return only(cast(call.node, to == ElementType::string ? call.input(0) : call.streamed(0), to));
 }
 
-Outputs cast_like(const Call& call) {
-  return only(cast(call.node, call.input(0), call.input(1).type));
+Outputs cast_to(const Call& call) {
+  return cast_input(call, type_from_onnx(call.node.integer("to")));
 }
+
+Outputs cast_like(const Call& call) { return cast_input(call, call.unwidened(1).type); }
 
 // Exact. A Value does not keep the bits of a NaN, and a bool has only two valid bytes.
 Outputs bit_cast(const Call& call) {

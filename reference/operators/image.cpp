@@ -14,9 +14,11 @@ double decoding_error(ImageFormat format) {
 }
 
 Outputs image_decoder(const Call& call) {
-  call.needs_exact(call.input(0));
-  const Integers& bytes = call.input(0).integers;
-  const Image image = decode_image(std::vector<std::uint8_t>(bytes.begin(), bytes.end()));
+  const Value& file = call.unwidened(0);
+  call.needs_exact(file);
+  const std::vector<std::uint8_t> narrowed(file.integers.begin(), file.integers.end());
+  const auto* stored = reinterpret_cast<const std::uint8_t*>(file.stored);
+  const Image image = decode_image({stored != nullptr ? stored : narrowed.data(), file.size()});
   const std::string& format = call.node.word("pixel_format");
   if (format != "RGB" && format != "BGR" && format != "Grayscale")
     fail("there is no pixel format {}", format);
@@ -29,7 +31,9 @@ Outputs image_decoder(const Call& call) {
     if (grey) {
       *next++ = (299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000;
     } else {
-      for (const int channel : {0, 1, 2}) *next++ = rgb[swapped ? 2 - channel : channel];
+      *next++ = rgb[swapped ? 2 : 0];
+      *next++ = rgb[1];
+      *next++ = rgb[swapped ? 0 : 2];
     }
   }
   // The standard names no formula for grey. Decoders take BT.601's in fixed point.

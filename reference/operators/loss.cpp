@@ -20,7 +20,11 @@ void check_shapes(const Value& input, const Value& target, const Value* weights)
 
 // A product for each sample, two sums and a division. The standard defines these operators as
 // functions of others, so each step may be stored in the type.
-Value negative_log_likelihood(const Call& call, const Value& input, bool stored_input) {
+// `logarithm` gives that of the probability of a sample's class.
+Value negative_log_likelihood(
+    const Call& call, bool stored_input,
+    const std::function<Estimate(std::int64_t, std::int64_t)>& logarithm) {
+  const Value& input = call.unwidened(0);
   const Value& target = call.input(1);
   const Value* weights = call.optional_input(2);
   call.needs_exact(target);
@@ -45,7 +49,7 @@ Value negative_log_likelihood(const Call& call, const Value& input, bool stored_
     const std::int64_t c = target.integers[i];
     if (ignores && c == ignored) continue;
     if (c < 0 || c >= classes.length) fail("label {} is not one of {} classes", c, classes.length);
-    Estimate loss = -estimate_at(input, classes.position(i, c));
+    Estimate loss = -logarithm(i, c);
     const Estimate weight = weights == nullptr ? Estimate{1} : estimate_at(*weights, c);
     if (stored_input) loss = stored(loss);
     if (weights != nullptr) loss = precision.multiply(loss, weight);
@@ -63,16 +67,28 @@ Value negative_log_likelihood(const Call& call, const Value& input, bool stored_
 }
 
 Outputs negative_log_likelihood_loss(const Call& call) {
-  check_shapes(call.input(0), call.input(1), call.optional_input(2));
-  return only(negative_log_likelihood(call, call.input(0), false));
+  const Value& input = call.streamed(0);
+  check_shapes(input, call.input(1), call.optional_input(2));
+  const auto classes = Lines::along(input.shape, 1, 2);
+  return only(negative_log_likelihood(call, false, [&](std::int64_t sample, std::int64_t c) {
+    const std::int64_t at = classes.position(sample, c);
+    return Estimate{visit_reals(input, [at](auto x) -> double { return x[at]; }),
+                    input.bound_at(at)};
+  }));
 }
 
 Outputs softmax_cross_entropy_loss(const Call& call) {
-  const Value& scores = call.input(0);
+  const Value& scores = call.streamed(0);
   check_shapes(scores, call.input(1), call.optional_input(2));
-  Value log_probabilities = log_softmax(call, scores, Rows(scores, 1, 2));
-  Outputs outputs = only(negative_log_likelihood(call, log_probabilities, true));
-  outputs.push_back(std::move(log_probabilities));
+  const Rows rows(scores, 1, 2);
+  const Precision precision(call.profile(), scores.type);
+  Exponentials exponentials(precision);
+  Outputs outputs =
+      only(negative_log_likelihood(call, true, [&](std::int64_t sample, std::int64_t c) {
+        const Row row = rows[sample];
+        return precision.add(row[c], exponentials.log_shift(row));
+      }));
+  if (call.node.has_output(1)) outputs.push_back(log_softmax(call, scores, rows));
   return outputs;
 }
 

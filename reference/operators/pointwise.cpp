@@ -13,7 +13,7 @@ constexpr Reading narrow_attributes{
 Outputs apply_function(const Call& call) {
   const Node& node = call.node;
   const Function& function = function_named(node.full_op());
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const auto attribute = [&](std::size_t i) -> double {
     if (function.attributes[i].empty()) return 0;
     const double given = node.real(function.attributes[i]);
@@ -26,29 +26,28 @@ Outputs apply_function(const Call& call) {
     if (form != "none" && form != "tanh") fail("approximate cannot be '{}'", form);
     parameters.alpha = form == "tanh" ? 1 : 0;
   }
-  return only(Activation(call.profile(), x.type, function.op, parameters)(x));
+  return only(Activation(call.profile(), x.type, function, parameters)(x));
 }
 
 // Exact. An error within a finite bound does not turn a number into NaN or infinity.
 template <class Test>
 Outputs classify(const Value& x, Test test) {
-  Value y = Value::zeros(ElementType::boolean, x.shape);
-  for (std::size_t i = 0; i < x.reals.size(); ++i) {
-    y.integers[i] = test(x.reals[i]) ? 1 : 0;
-    if (x.bound_at(i) == infinity) y.leave_undefined(i);
-  }
-  return only(std::move(y));
+  return only(map_reals(x, ElementType::boolean, [test](Estimate number) {
+    return Estimate{test(number.value) ? 1.0 : 0.0, number.bound == infinity ? infinity : 0};
+  }));
 }
 
 Outputs is_nan(const Call& call) {
-  return classify(call.input(0), [](double x) { return std::isnan(x); });
+  return classify(call.streamed(0), [](double x) { return std::isnan(x); });
 }
 
 Outputs is_inf(const Call& call) {
   const bool positive = call.node.integer("detect_positive") != 0;
   const bool negative = call.node.integer("detect_negative") != 0;
-  return classify(call.input(0),
-                  [&](double x) { return std::isinf(x) && (x > 0 ? positive : negative); });
+  return classify(call.streamed(0), [high = positive ? infinity : not_a_number,
+                                     low = negative ? -infinity : not_a_number](double x) {
+    return x == (x > 0 ? high : low);
+  });
 }
 
 // Not and BitwiseNot. Exact.
@@ -62,7 +61,7 @@ Outputs invert(const Call& call) {
 
 // An attribute before version 11, and an input since.
 std::optional<Value> clip_limit(const Call& call, std::string_view name, std::size_t index) {
-  if (call.node.has(name)) return Value{call.input(0).type, {}, {call.node.real(name)}};
+  if (call.node.has(name)) return Value{call.unwidened(0).type, {}, {call.node.real(name)}};
   const Value* given = call.optional_input(index);
   if (given == nullptr) return std::nullopt;
   if (given->size() != 1) fail("{} must be one number, not {}", name, to_string(given->shape));
@@ -74,7 +73,7 @@ std::optional<Value> clip_limit(const Call& call, std::string_view name, std::si
 // Exact: Min(max, Max(x, min)). An absent limit is the type's largest number in the text, and
 // no limit at all in most implementations.
 Outputs clip(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const std::optional<Value> low = clip_limit(call, "min", 1);
   const std::optional<Value> high = clip_limit(call, "max", 2);
   Value y = maximum(x, low ? *low : x);

@@ -1,65 +1,63 @@
 #include <array>
-#include <functional>
 
 #include "models/schema.h"
-#include "reference/accumulation.h"
 #include "reference/arithmetic.h"
+#include "reference/copying.h"
 #include "reference/indexing.h"
 #include "reference/quantizer.h"
-#include "reference/stacked_product.h"
+#include "reference/rows.h"
 
 namespace plumb::reference {
 namespace {
 
 using enum ElementType;
 
-// Which scale serves each element: one for the tensor, for a slice along the axis, or for a block.
-class Granularity {
- public:
-  Granularity(const Call& call, const Shape& data, const Value& scale, const Value* zero_point)
-      : inner_(element_count(data)) {
-    if (zero_point != nullptr && zero_point->shape != scale.shape &&
-        (zero_point->size() != 1 || scale.size() != 1)) {
-      fail("the scale has the shape {}, but the zero point {}", to_string(scale.shape),
-           to_string(zero_point->shape));
-    }
-    if (scale.size() == 1) return;
-    const std::size_t axis = normalize_axis(call.node.integer_or("axis", 1), data.size());
-    const std::int64_t block = call.node.integer_or("block_size", 0);
-    if (block < 0) fail("block_size cannot be {}", block);
-    outer_ = element_count(std::span(data).first(axis));
-    length_ = data[axis];
-    inner_ = element_count(std::span(data).subspan(axis + 1));
-    blocked_ = block > 0;
-    block_ = std::max<std::int64_t>(block, 1);
-    blocks_ = length_ / block_ + (length_ % block_ == 0 ? 0 : 1);
-    Shape expected = blocked_ ? data : Shape(1);
-    expected[blocked_ ? axis : 0] = blocks_;
-    if (scale.shape != expected) {
-      fail("the scale must have the shape {}, not {}", to_string(expected), to_string(scale.shape));
-    }
+// A scale or a zero point, made to broadcast to the data. There is one for the tensor, for each
+// slice along the axis, or for each block.
+Value laid_over(const Call& call, const Shape& data, Value parameter) {
+  if (parameter.size() == 1) {
+    parameter.shape.clear();
+    return parameter;
   }
-
-  // Calls visit(position in the data, position in the scale), in order.
-  template <class Visit>
-  void for_each(Visit visit) const {
-    std::size_t i = 0;
-    for (std::int64_t outer = 0; outer < outer_; ++outer) {
-      for (std::int64_t slice = 0; slice < length_; ++slice) {
-        const std::int64_t first = blocked_ ? (outer * blocks_ + slice / block_) * inner_ : slice;
-        for (std::int64_t k = 0; k < inner_; ++k) visit(i++, blocked_ ? first + k : first);
-      }
-    }
+  const std::size_t axis = normalize_axis(call.node.integer_or("axis", 1), data.size());
+  const std::int64_t block = call.node.integer_or("block_size", 0);
+  if (block < 0) fail("block_size cannot be {}", block);
+  if (block == 0) {
+    check_shape(&parameter, "the scale", {data[axis]});
+    parameter.shape.resize(data.size() - axis, 1);
+    return parameter;
   }
+  Shape blocks = data;
+  blocks[axis] = data[axis] / block + (data[axis] % block == 0 ? 0 : 1);
+  check_shape(&parameter, "the scale", blocks);
+  std::vector<Walk> walks = whole_walks(blocks);
+  walks[axis].runs.resize(blocks[axis]);
+  for (std::int64_t b = 0; b < blocks[axis]; ++b) {
+    walks[axis].runs[b] = {b, std::min(block, data[axis] - b * block), 0};
+  }
+  return walked(parameter, std::move(walks));
+}
 
- private:
-  std::int64_t outer_ = 1;
-  std::int64_t length_ = 1;
-  std::int64_t inner_;
-  bool blocked_ = false;
-  std::int64_t block_ = 1;
-  std::int64_t blocks_ = 1;
-};
+// Calls visit(first, count, data, scales, zero points) for each strip of the node's data.
+template <class Visit>
+void for_each_scaled_strip(const Call& call, Visit visit) {
+  const Value& x = call.streamed(0);
+  const Value& scale = call.input(1);
+  const Value* zero_point = call.optional_input(2);
+  if (zero_point != nullptr && zero_point->shape != scale.shape &&
+      (zero_point->size() != 1 || scale.size() != 1)) {
+    fail("the scale has the shape {}, but the zero point {}", to_string(scale.shape),
+         to_string(zero_point->shape));
+  }
+  const Value factor = laid_over(call, x.shape, scale);
+  const Value shift = zero_point == nullptr ? Value() : laid_over(call, x.shape, *zero_point);
+  StripReader data(x);
+  StripReader factors(factor, x.shape);
+  StripReader shifts(zero_point == nullptr ? nullptr : &shift, x.shape);
+  for_each_strip(x.size(), [&](std::size_t first, std::size_t count) {
+    visit(first, count, data.next(count), factors.next(count), shifts.next(count));
+  });
+}
 
 // The type that an attribute names, where 0 names none.
 ElementType named_type(const Node& node, std::string_view attribute, ElementType otherwise) {
@@ -69,25 +67,38 @@ ElementType named_type(const Node& node, std::string_view attribute, ElementType
 
 // An operand that a device may convert to this format, or keep as it is.
 Estimate converted(Estimate x, const FloatFormat& format) {
-  if (!std::isfinite(x.value)) return x;
-  if (x.bound == 0) return {x.value, std::abs(format.round(x.value) - x.value)};
-  return {x.value, x.bound + format.half_ulp(std::abs(x.value) + x.bound)};
+  const double error = x.bound == 0 ? std::abs(format.round(x.value) - x.value)
+                                    : format.half_ulp(std::abs(x.value) + x.bound);
+  return {x.value, x.bound + (std::abs(x.value) < infinity ? error : 0)};
 }
 
 // Exact for a power of two. The division may be done in the given format, or in f32.
-Estimate scaled_down(Estimate x, Estimate scale, const FloatFormat& format, double division_error) {
-  constexpr double smallest = 0x1p-126;
-  Estimate quotient =
-      converted(flushed(x, smallest), format) / converted(flushed(scale, smallest), format);
-  if (!std::isfinite(quotient.value)) return quotient;
-  if (!is_power_of_two(scale.value)) quotient.bound += division_error * std::abs(quotient.value);
-  // A quotient that overflows the format saturates like any other that large, or nearly so.
-  if (std::abs(quotient.value) <= format.max) return converted(quotient, format);
-  return {quotient.value, quotient.bound + format.half_ulp(quotient.value)};
-}
+struct Division {
+  FloatFormat format;
+  double error;
+
+  [[nodiscard]] Estimate operand(Estimate x) const {
+    return converted(flushed(x, 0x1p-126), format);
+  }
+
+  [[nodiscard]] Estimate quotient(Estimate x, Estimate divisor, double relative) const {
+    Estimate y = operand(x) / divisor;
+    y.bound += relative * finite_size(y.value);
+    // A quotient that overflows the format saturates like any other that large, or nearly so.
+    const double beyond = y.bound + format.half_ulp(finite_size(y.value));
+    const double bound = std::abs(y.value) <= format.max ? converted(y, format).bound : beyond;
+    return {y.value, std::abs(y.value) < infinity ? bound : y.bound};
+  }
+
+  Strip operator()(std::size_t count, Strip x, Strip scales, StripScratch& room) const {
+    return room.fill(count, [=, *this](std::size_t i) {
+      return quotient(x[i], operand(scales[i]), is_power_of_two(scales.values[i]) ? 0 : error);
+    });
+  }
+};
 
 Outputs quantize_linear(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const Value& scale = call.input(1);
   const Value* zero_point = call.optional_input(2);
   const ElementType type =
@@ -99,157 +110,104 @@ Outputs quantize_linear(const Call& call) {
   const ElementType precision = named_type(call.node, "precision", scale.type);
   if (precision == i32) call.undecidable("the standard does not say how integers are divided");
   const FloatFormat& format = info(precision == f16 || precision == bf16 ? precision : f32).format;
-  const double division_error = Arithmetic(call.profile(), f32).division_error();
+  const Division divide{format, Precision(call.profile(), f32).division_error()};
 
   Value y = Value::zeros(type, x.shape);
   const Quantizer quantize(call, y);
-  Granularity(call, x.shape, scale, zero_point).for_each([&](std::size_t i, std::size_t k) {
-    const Estimate shift = zero_point == nullptr ? Estimate{} : number_at(*zero_point, k);
-    Estimate quotient = scaled_down(number_at(x, i), number_at(scale, k), format, division_error);
-    // Only a real zero point is added before rounding.
-    if (shift.value != 0 && !y.reals.empty()) {
-      quotient.bound = converted(quotient + shift, format).bound;
-    }
-    quantize(i, quotient, shift.value);
-    if (shift.bound > 0) y.widen_bound(i, shift.bound);
-  });
+  for_each_scaled_strip(
+      call, [&](std::size_t first, std::size_t count, Strip data, Strip scales, Strip shifts) {
+        StripScratch room;
+        const Strip quotients = divide(count, data, scales, room);
+        // Only a real zero point is added before rounding.
+        for (std::size_t i = 0; i < count && !y.reals.empty(); ++i) {
+          if (shifts.values[i] != 0)
+            room.bounds[i] = converted(quotients[i] + shifts[i], format).bound;
+        }
+        quantize(first, count, quotients, shifts);
+      });
   return only(std::move(y));
 }
 
 // The difference is exact. The product is rounded once, but both factors may first be converted
 // to the result's type, and a 16-bit result may pass through f32.
 Outputs dequantize_linear(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const Value& scale = call.input(1);
-  const Value* zero_point = call.optional_input(2);
   const ElementType type = named_type(call.node, "output_dtype", scale.type);
   if (type != f32 && type != f16 && type != bf16) fail("the result cannot be {}", name_of(type));
-  const FloatFormat& format = info(type).format;
-  const FloatFormat& single = info(f32).format;
+  const FloatFormat format = info(type).format;
+  const FloatFormat single = info(f32).format;
+  const double twice_below = type == f32 ? 0 : single.max;
 
-  Value y = Value::zeros(type, x.shape);
-  Granularity(call, x.shape, scale, zero_point).for_each([&](std::size_t i, std::size_t k) {
-    const Estimate shift = zero_point == nullptr ? Estimate{} : number_at(*zero_point, k);
-    const Estimate factor = flushed(estimate_at(scale, k), single.min_normal());
-    Estimate product = converted(number_at(x, i) - shift, format) * converted(factor, format);
-    if (type != f32 && std::abs(product.value) < single.max) product = converted(product, single);
-    store(y, i, product);
+  StripWriter y(type, x.shape);
+  for_each_scaled_strip(call, [&](std::size_t, std::size_t count, Strip data, Strip scales,
+                                  Strip shifts) {
+    y.append(count, [=](std::size_t i) {
+      const Estimate factor = flushed(scales[i], single.min_normal());
+      const Estimate product = converted(data[i] - shifts[i], format) * converted(factor, format);
+      const double twice = converted(product, single).bound;
+      return Estimate{product.value, std::abs(product.value) < twice_below ? twice : product.bound};
+    });
   });
-  return only(std::move(y));
+  return only(y.finish());
+}
+
+// Of the elements and zero.
+std::pair<Estimate, Estimate> range_with_zero(const Value& x) {
+  Estimate lowest;
+  Estimate highest;
+  StripReader reader(x);
+  for_each_strip(x.size(), [&](std::size_t, std::size_t count) {
+    const Strip strip = reader.next(count);
+    const auto take = [&](Estimate number) {
+      lowest = minimum(lowest, number);
+      highest = maximum(highest, number);
+    };
+    if (strip.is_exact()) {
+      const Row row{{strip.values, count}};
+      take({row.peak()});
+      take({-row.peak(-1)});
+    } else {
+      for (std::size_t i = 0; i < count; ++i) take(strip[i]);
+    }
+  });
+  return {lowest, highest};
 }
 
 // The scale has the errors of a difference and a division, which the other results inherit.
 Outputs dynamic_quantize_linear(const Call& call) {
-  const Value& x = call.input(0);
-  Estimate lowest;
-  Estimate highest;
-  for (std::size_t i = 0; i < x.reals.size(); ++i) {
-    lowest = minimum(lowest, estimate_at(x, i));
-    highest = maximum(highest, estimate_at(x, i));
-  }
+  const Value& x = call.streamed(0);
+  const auto [lowest, highest] = range_with_zero(x);
   const FloatFormat& single = info(f32).format;
-  const Arithmetic device(call.profile(), f32);
+  const Precision device(call.profile(), f32);
   const Estimate span = highest - lowest;
   const bool exact = span.bound == 0 && is_power_of_two(span.value / 255);
   Estimate scale = exact ? span / Estimate{255} : device.divide(device.rounded(span), {255});
   // The formulas divide by zero, and implementations pick a scale of their own.
   if (!(scale.low() >= single.min_normal() && scale.value < infinity)) scale = {1, infinity};
 
-  Outputs outputs{Value::zeros(u8, x.shape), Value::zeros(f32, {}), Value::zeros(u8, {})};
+  Outputs outputs(3);
+  outputs[0] = Value::zeros(u8, x.shape);
+  outputs[1] = Value::zeros(f32, {});
+  outputs[2] = Value::zeros(u8, {});
   store(outputs[1], 0, scale);
-  const auto quotient = [&](Estimate real) {
-    return scaled_down(real, scale, single, device.division_error());
+  const Division divide{single, is_power_of_two(scale.value) ? 0 : device.division_error()};
+  const auto quotient = [divide, divisor = divide.operand(scale)](Estimate real) {
+    return divide.quotient(real, divisor, divide.error);
   };
   Quantizer(call, outputs[2])(0, quotient(-lowest), 0);
-  const Estimate shift = number_at(outputs[2], 0);
+  StripScratch room;
+  const Strip shifts = room.fill(std::min(x.size(), strip_length),
+                                 [shift = number_at(outputs[2], 0)](std::size_t) { return shift; });
   const Quantizer quantize(call, outputs[0]);
-  for (std::size_t i = 0; i < x.reals.size(); ++i) {
-    quantize(i, quotient(estimate_at(x, i)), shift.value);
-    outputs[0].widen_bound(i, shift.bound);
-  }
+  StripReader reader(x);
+  for_each_strip(x.size(), [&](std::size_t first, std::size_t count) {
+    StripScratch quotients;
+    quotients.fill(
+        count, [quotient, data = reader.next(count)](std::size_t i) { return quotient(data[i]); });
+    quantize(first, count, quotients.strip(), shifts);
+  });
   return outputs;
-}
-
-// In f64, sums of 8-bit integers are exact. 8-bit reals are summed in f32.
-Value widened(const Value& x, ElementType type) {
-  Value wide = Value::zeros(type, x.shape);
-  for (std::size_t i = 0; i < wide.reals.size(); ++i) store(wide, i, number_at(x, i));
-  return wide;
-}
-
-enum class Side : std::uint8_t { left, right };
-
-// A scale or a zero point: one number, or one for each row on the left or column on the right.
-Value per_line(const Value& parameter, const Value& matrix, Side side, ElementType type) {
-  Value lines = widened(parameter, type);
-  if (lines.size() == 1) {
-    lines.shape.clear();
-    return lines;
-  }
-  if (side == Side::left && lines.shape.size() == 1) lines.shape.push_back(1);
-  Shape one_for_each = matrix.shape;
-  if (one_for_each.size() < 2) fail("a vector has one scale and one zero point");
-  one_for_each[one_for_each.size() - (side == Side::left ? 1 : 2)] = 1;
-  check_broadcasts_to(lines.shape, one_for_each);
-  return lines;
-}
-
-Value centered_product(const Call& call, const Value& a, const Value* a_zero_point, const Value& b,
-                       const Value* b_zero_point) {
-  const ElementType type = is_real(a.type) || is_real(b.type) ? f32 : f64;
-  const auto centered = [&](const Value& x, const Value* zero_point, Side side) {
-    Value wide = widened(x, type);
-    return zero_point == nullptr ? wide : subtract(wide, per_line(*zero_point, x, side, type));
-  };
-  const StackedProduct product(a.shape, b.shape);
-  return accumulate(call,
-                    {centered(a, a_zero_point, Side::left), centered(b, b_zero_point, Side::right),
-                     product.shape(), product.inner(), std::cref(product)});
-}
-
-// Exact. The sum may overflow 32 bits, and wraps then.
-Outputs mat_mul_integer(const Call& call) {
-  const Value sums = centered_product(call, call.input(0), call.optional_input(2), call.input(1),
-                                      call.optional_input(3));
-  Value y = Value::zeros(i32, sums.shape);
-  for (std::size_t i = 0; i < y.integers.size(); ++i) {
-    y.integers[i] = static_cast<std::int32_t>(static_cast<std::int64_t>(sums.reals[i]));
-    y.widen_bound(i, std::floor(sums.bound_at(i)));
-  }
-  return only(std::move(y));
-}
-
-Outputs qlinear_mat_mul(const Call& call) {
-  const Value& a = call.input(0);
-  const Value& b = call.input(3);
-  const Value& y_scale = call.input(6);
-  const Value& y_zero_point = call.input(7);
-  if (y_scale.size() != 1 || y_zero_point.size() != 1) {
-    fail<Unsupported>("the standard does not say along which axis the result's scales lie");
-  }
-  const Value sums = centered_product(call, a, &call.input(2), b, &call.input(5));
-  Value scales = multiply(per_line(call.input(1), a, Side::left, f64),
-                          per_line(call.input(4), b, Side::right, f64));
-  // A vector leaves no axis in the result.
-  if (scales.shape.size() >= 2 && a.shape.size() == 1) scales.shape.erase(scales.shape.end() - 2);
-  if (!scales.shape.empty() && b.shape.size() == 1) scales.shape.pop_back();
-  check_broadcasts_to(scales.shape, sums.shape);
-
-  const bool exact_scales = std::ranges::all_of(std::array{1, 4, 6}, [&](std::size_t input) {
-    return std::ranges::all_of(call.input(input).reals, is_power_of_two);
-  });
-  const Estimate shift = number_at(y_zero_point, 0);
-  Value y = Value::zeros(y_zero_point.type, sums.shape);
-  const Quantizer quantize(call, y);
-  Broadcast(sums.shape, scales.shape).for_each([&](std::size_t i, std::size_t, std::size_t k) {
-    const Estimate scale = estimate_at(scales, k) / estimate_at(y_scale, 0);
-    Estimate quotient = estimate_at(sums, i) * scale;
-    quotient.bound +=
-        requantization_error(std::abs(quotient.value), scale.value, shift.value, exact_scales);
-    quantize(i, quotient, shift.value);
-    y.widen_bound(i, shift.bound);
-  });
-  return only(std::move(y));
 }
 
 }  // namespace
@@ -259,8 +217,6 @@ std::span<const Operator> quantization_operators() {
       Operator{"QuantizeLinear", 10, quantize_linear},
       Operator{"DequantizeLinear", 10, dequantize_linear},
       Operator{"DynamicQuantizeLinear", 11, dynamic_quantize_linear},
-      Operator{"MatMulInteger", 10, mat_mul_integer},
-      Operator{"QLinearMatMul", 10, qlinear_mat_mul},
   };
   return table;
 }

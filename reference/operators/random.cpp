@@ -3,44 +3,25 @@
 
 #include <array>
 #include <numbers>
-#include <random>
 
-#include "reference/estimate.h"
+#include "reference/draws.h"
 #include "reference/frequencies.h"
 #include "reference/operator.h"
+#include "reference/precision.h"
+#include "reference/strips.h"
 
 namespace plumb::reference {
 namespace {
 
-class Source {
- public:
-  explicit Source(const Node& node) : engine_(seed_of(node)) {}
-
-  // From 0 up to, but without, 1.
-  double unit() { return static_cast<double>(engine_() >> 11) * 0x1p-53; }
-
-  double normal() { return normal_(engine_); }
-
- private:
-  static std::uint64_t seed_of(const Node& node) {
-    if (!node.has("seed")) return std::random_device()();
-    return node.op == "Dropout" ? node.integer("seed")
-                                : std::bit_cast<std::uint32_t>(node.real("seed"));
-  }
-
-  std::mt19937_64 engine_;
-  std::normal_distribution<double> normal_;
-};
-
 ElementType result_type(const Call& call) {
   const std::int64_t code = call.node.integer_or("dtype", 0);
-  return code == 0 ? call.input(0).type : type_from_onnx(code);
+  return code == 0 ? call.unwidened(0).type : type_from_onnx(code);
 }
 
 // `check` throws WrongAnswer unless the answer is as good as the reference's own.
 template <class Check>
-Outputs any_like(Value y, const Check& check) {
-  offer_choice({&y, 1}, {0}, [own = y, check](auto answers) {
+Outputs any_like(Value y, Check check) {
+  offer_choice({&y, 1}, {0}, [own = y, check = std::move(check)](auto answers) {
     check(*answers[0]);
     *answers[0] = own;
   });
@@ -80,18 +61,26 @@ void check_draws(const Distribution& law, const Value& answer) {
   }
 }
 
-template <class Next>
-Outputs draw_reals(const Call& call, Distribution law, Next next) {
+// offset + scale * draw
+Outputs draw_reals(const Call& call, Distribution law, void (Draws::*draw)(std::span<double>),
+                   double offset, double scale) {
   const ElementType type = result_type(call);
   if (!is_real(type) || info(type).bits < 16) fail("the result cannot be {}", name_of(type));
-  Value y =
-      Value::zeros(type, call.inputs.empty() ? call.node.integers("shape") : call.input(0).shape);
-  const FloatFormat& format = info(type).format;
-  for (double& x : y.reals) x = format.round(next());
+  StripWriter y(type, call.inputs.empty() ? call.node.integers("shape") : call.unwidened(0).shape);
+  const FloatFormat format = info(type).format;
+  Draws source(call.node);
+  for_each_strip(y.size(), [&](std::size_t, std::size_t count) {
+    StripBuffer drawn;
+    (source.*draw)({drawn.data(), count});
+    y.append(count, [=, x = drawn.data()](std::size_t i) {
+      return Estimate{format.round(offset + scale * x[i])};
+    });
+  });
   law.lowest = format.round(law.lowest);
   law.highest = format.round(law.highest);
   law.blur = law.blur * granularity(type) + format.half_ulp(0) + flush_limit(type);
-  return any_like(std::move(y), [law](const Value& answer) { check_draws(law, answer); });
+  return any_like(y.finish(),
+                  [law = std::move(law)](const Value& answer) { check_draws(law, answer); });
 }
 
 Outputs random_uniform(const Call& call) {
@@ -103,11 +92,11 @@ Outputs random_uniform(const Call& call) {
                    .lowest = low,
                    .highest = high,
                    .blur = width + std::max(std::abs(low), std::abs(high))};
+  law.marks.reserve(9);
   for (const double share : {0.5, 0.02, 0.1, 0.25, 0.375, 0.625, 0.75, 0.9, 0.98}) {
     if (width > 0) law.marks.push_back(low + share * width);
   }
-  Source source(call.node);
-  return draw_reals(call, std::move(law), [&] { return low + width * source.unit(); });
+  return draw_reals(call, std::move(law), &Draws::units, low, width);
 }
 
 Outputs random_normal(const Call& call) {
@@ -120,11 +109,11 @@ Outputs random_normal(const Call& call) {
       .lowest = mean - 10 * scale,
       .highest = mean + 10 * scale,
       .blur = std::abs(mean) + 4 * scale};
+  law.marks.reserve(11);
   for (const double deviations : {0.0, -3.0, -2.0, -1.5, -1.0, -0.5, 0.5, 1.0, 1.5, 2.0, 3.0}) {
     if (scale > 0) law.marks.push_back(mean + deviations * scale);
   }
-  Source source(call.node);
-  return draw_reals(call, std::move(law), [&] { return mean + scale * source.normal(); });
+  return draw_reals(call, std::move(law), &Draws::normals, mean, scale);
 }
 
 void check_trials(const Value& probabilities, const Value& answer) {
@@ -144,7 +133,7 @@ Outputs bernoulli(const Call& call) {
   const Value& p = call.input(0);
   Value y = Value::zeros(result_type(call), p.shape);
   if (y.type == ElementType::string) fail("the result cannot be a string");
-  Source source(call.node);
+  Draws source(call.node);
   for (std::size_t i = 0; i < p.reals.size(); ++i) {
     if (!(p.reals[i] >= 0 && p.reals[i] <= 1)) {
       call.undecidable("a probability lies outside 0 to 1");
@@ -208,7 +197,7 @@ Outputs multinomial(const Call& call) {
   Value y = Value::zeros(type, {x.shape[0], samples});
   const double inherited = x.bound.empty() ? 0 : std::expm1(2 * std::ranges::max(x.bound));
   Classes classes{x.shape[1], x.reals, 2 * granularity(x.type) + inherited};
-  Source source(call.node);
+  Draws source(call.node);
   for (std::int64_t row = 0; row < x.shape[0]; ++row) {
     const auto sums = std::span(classes.up_to).subspan(row * classes.count, classes.count);
     const double peak = std::ranges::max(sums);
@@ -270,13 +259,13 @@ Outputs dropout(const Call& call) {
   if (ratio.value == 0) return outputs;
 
   // Runtimes keep the ratio in f32, whatever the data's type.
-  const Arithmetic device(call.profile(), ElementType::f32);
+  const Precision device(call.profile(), ElementType::f32);
   const FloatFormat& format = info(x.type).format;
   Estimate scale = device.divide({1}, device.subtract({1}, device.rounded(ratio)));
   scale.bound += format.half_ulp(scale.high());
   Value kept = Value::zeros(x.type, x.shape);
   y = kept;
-  Source source(call.node);
+  Draws source(call.node);
   for (std::size_t i = 0; i < x.reals.size(); ++i) {
     store(kept, i, device.multiply(flushed(estimate_at(x, i), flush_limit(x.type)), scale));
     mask.integers[i] = source.unit() >= ratio.value ? 1 : 0;

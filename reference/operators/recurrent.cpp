@@ -11,12 +11,9 @@ namespace {
 Step rnn_step(const Direction& d) {
   return [&d, r = d.recurrence(0, 1)](const Rectangle& x, std::vector<Rectangle>& states) {
     Rectangle& h = states[0];
-    const Rectangle recurred = r(h, d.batch);
-    for (std::int64_t item = 0; item < d.batch; ++item) {
-      for (std::int64_t j = 0; j < d.hidden; ++j) {
-        h.set(item, j, d.activate(0, d.stored(x.at(item, j) + recurred.at(item, j))));
-      }
-    }
+    h = r(h, d.batch);
+    d.add_inputs(h, x);
+    d.activate(0, h);
   };
 }
 
@@ -26,29 +23,25 @@ Step gru_step(const Direction& d) {
   return [&d, linear_first, r_gates = d.recurrence(0, 2), r_hidden = d.recurrence(2, 1)](
              const Rectangle& x, std::vector<Rectangle>& states) {
     Rectangle& h = states[0];
-    const Rectangle recurred = r_gates(h, d.batch);
-    const auto gate = [&](std::int64_t item, std::int64_t column) {
-      return d.activate(0, d.stored(x.at(item, column) + recurred.at(item, column)));
-    };
-    Rectangle reset = linear_first ? r_hidden(h, d.batch) : h;
-    for (std::int64_t item = 0; item < d.batch; ++item) {
-      for (std::int64_t j = 0; j < d.hidden; ++j) {
-        reset.set(item, j, d.stored(gate(item, d.hidden + j) * reset.at(item, j)));
-      }
-    }
-    if (!linear_first) reset = r_hidden(reset, d.batch);
-    for (std::int64_t item = 0; item < d.batch; ++item) {
-      for (std::int64_t j = 0; j < d.hidden; ++j) {
-        const Estimate z = gate(item, j);
-        const Estimate fresh =
-            d.activate(1, d.stored(x.at(item, 2 * d.hidden + j) + reset.at(item, j)));
-        // Computed as fresh + z (h - fresh), it also rounds z fresh twice, which then cancels.
-        const Estimate rest = d.stored(Estimate{1} - z);
-        const Estimate kept = d.stored(z * d.stored(h.at(item, j)));
-        const double cancelled = 2 * d.stored({z.value * fresh.value}).bound;
-        h.set(item, j, d.stored(d.stored(rest * fresh) + kept + Estimate{0, cancelled}));
-      }
-    }
+    Rectangle gates = r_gates(h, d.batch);
+    d.add_inputs(gates, x);
+    d.activate(0, gates, 0, 2);
+    Rectangle news = linear_first ? r_hidden(h, d.batch) : h;
+    d.for_each_unit([&](std::int64_t item, std::int64_t j) {
+      news.set(item, j, d.stored(gates.at(item, d.hidden + j) * news.at(item, j)));
+    });
+    if (!linear_first) news = r_hidden(news, d.batch);
+    d.add_inputs(news, x, 2);
+    d.activate(1, news);
+    d.for_each_unit([&](std::int64_t item, std::int64_t j) {
+      const Estimate z = gates.at(item, j);
+      const Estimate fresh = news.at(item, j);
+      // Computed as fresh + z (h - fresh), it also rounds z fresh twice, which then cancels.
+      const Estimate rest = d.stored(Estimate{1} - z);
+      const Estimate kept = d.stored(z * d.stored(h.at(item, j)));
+      const double cancelled = 2 * d.stored({z.value * fresh.value}).bound;
+      h.set(item, j, d.stored(d.stored(rest * fresh) + kept + Estimate{0, cancelled}));
+    });
   };
 }
 
@@ -63,28 +56,35 @@ Step lstm_step(const Direction& d) {
   const bool clipped = d.clip < infinity && d.call.follows(clips_cell);
   return [=, &d, r = d.recurrence(0, 4)](const Rectangle& x, std::vector<Rectangle>& states) {
     const Value* peepholes = d.call.optional_input(7);
-    const Rectangle recurred = r(states[0], d.batch);
-    for (std::int64_t item = 0; item < d.batch; ++item) {
-      for (std::int64_t j = 0; j < d.hidden; ++j) {
-        Estimate c = states[1].at(item, j);
-        const auto gate = [&](std::int64_t g) {
-          Estimate sum =
-              d.stored(x.at(item, g * d.hidden + j) + recurred.at(item, g * d.hidden + j));
-          if (peepholes != nullptr && g < 3) {
-            const Estimate weight = estimate_at(*peepholes, (3 * d.index + g) * d.hidden + j);
-            sum = d.stored(sum + d.stored(weight * c));
-          }
-          return d.activate(g < 3 ? 0 : 1, sum);
-        };
-        const Estimate input = forget_leads ? d.stored(Estimate{1} - gate(2)) : gate(0);
-        const Estimate forget = coupled && !forget_leads ? d.stored(Estimate{1} - input) : gate(2);
-        c = d.stored(d.stored(forget * c) + d.stored(input * gate(3)));
-        states[1].set(item, j, c);
-
-        const Estimate squashed = clipped ? d.activate(2, c) : d.stored(d.activations[2](c));
-        states[0].set(item, j, d.stored(gate(1) * squashed));
+    Rectangle& h = states[0];
+    Rectangle& c = states[1];
+    Rectangle gates = r(h, d.batch);
+    d.add_inputs(gates, x);
+    const auto open = [&](std::int64_t g) {
+      if (peepholes != nullptr) {
+        d.for_each_unit([&](std::int64_t item, std::int64_t j) {
+          const Estimate weight = estimate_at(*peepholes, (3 * d.index + g) * d.hidden + j);
+          const Estimate sum = gates.at(item, g * d.hidden + j);
+          gates.set(item, g * d.hidden + j, d.stored(sum + d.stored(weight * c.at(item, j))));
+        });
       }
-    }
+      d.activate(0, gates, g);
+    };
+    open(0);
+    open(2);
+    d.activate(1, gates, 3);
+    d.for_each_unit([&](std::int64_t item, std::int64_t j) {
+      const auto gate = [&](std::int64_t g) { return gates.at(item, g * d.hidden + j); };
+      const Estimate input = forget_leads ? d.stored(Estimate{1} - gate(2)) : gate(0);
+      const Estimate forget = coupled && !forget_leads ? d.stored(Estimate{1} - input) : gate(2);
+      c.set(item, j, d.stored(d.stored(forget * c.at(item, j)) + d.stored(input * gate(3))));
+    });
+    open(1);
+    h = c;
+    d.activate(2, h, 0, 1, clipped);
+    d.for_each_unit([&](std::int64_t item, std::int64_t j) {
+      h.set(item, j, d.stored(gates.at(item, d.hidden + j) * h.at(item, j)));
+    });
   };
 }
 

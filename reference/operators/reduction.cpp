@@ -20,7 +20,7 @@ Integers given_axes(const Call& call) {
 
 // A global pool is a reduction over the spatial axes.
 Integers reduced_axes(const Call& call) {
-  const Shape& shape = call.input(0).shape;
+  const Shape& shape = call.unwidened(0).shape;
   if (call.node.op.starts_with("Global")) return axes_between(2, 2 + spatial(shape).size());
   Integers axes = given_axes(call);
   if (!axes.empty() || call.node.integer_or("noop_with_empty_axes", 0) != 0) return axes;
@@ -79,10 +79,10 @@ struct Reduction {
 // A function of each sum. The standard does not say how its result becomes an integer.
 template <class Finish>
 Outputs finish_sums(const Call& call, std::int64_t p, Finish finish) {
-  const ElementType type = call.input(0).type;
-  Value y = Reduction(call, call.input(0)).sums(p);
+  const ElementType type = call.unwidened(0).type;
+  Value y = Reduction(call, call.streamed(0)).sums(p);
   if (!is_real(type)) y = as_f32_arithmetic(y);
-  const Precision precision(call, y.type);
+  const Precision precision(call.profile(), y.type);
   y.bound.resize(y.size());
   for (std::size_t i = 0; i < y.size(); ++i) store(y, i, finish(precision, estimate_at(y, i)));
   if (is_real(type)) return only(std::move(y));
@@ -94,7 +94,7 @@ Outputs finish_sums(const Call& call, std::int64_t p, Finish finish) {
 // The rounding of a sum in any order, relative to the sum of its magnitudes.
 template <int p>
 Outputs reduce_sum(const Call& call) {
-  return only(Reduction(call, call.input(0)).sums(p));
+  return only(Reduction(call, call.streamed(0)).sums(p));
 }
 
 Outputs lp_norm(const Call& call, std::int64_t p) {
@@ -115,10 +115,10 @@ Outputs reduce_log_sum(const Call& call) {
 Outputs reduce_log_sum_exp(const Call& call) {
   const auto of = [&](const Value& x) {
     const Reduction reduction(call, x);
-    return reduction.reals(
-        [&](const Row& row) { return log_sum_exp(reduction.summation.precision, row); });
+    Exponentials exponentials(reduction.summation.precision);
+    return reduction.reals([&](const Row& row) { return exponentials.log_sum(row); });
   };
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   if (is_real(x.type)) return only(of(x));
   Alternatives roundings;
   Value y = roundings.to_integers(of(as_f32_arithmetic(x)), x.type);
@@ -127,7 +127,7 @@ Outputs reduce_log_sum_exp(const Call& call) {
 
 // A sum and a division. An integer mean that is not whole may be rounded either way.
 Outputs reduce_mean(const Call& call) {
-  const Reduction reduction(call, call.input(0));
+  const Reduction reduction(call, call.streamed(0));
   if (is_real(reduction.x.type)) {
     return only(
         reduction.reals([&](const Row& row) { return reduction.summation.mean(row.terms()); }));
@@ -147,7 +147,7 @@ Outputs reduce_mean(const Call& call) {
 }
 
 Outputs reduce_prod(const Call& call) {
-  const Reduction reduction(call, call.input(0));
+  const Reduction reduction(call, call.streamed(0));
   if (!is_real(reduction.x.type)) {
     return only(reduction.integers(IntegerTotal::product(),
                                    [](IntegerTotal& total, WideInteger x) { total.multiply(x); }));
@@ -162,8 +162,9 @@ Outputs reduce_prod(const Call& call) {
 // Exact: one of the inputs, or for none the opposite extreme. The standard is silent on NaN.
 template <bool largest>
 Outputs reduce_extreme(const Call& call) {
-  const Reduction reduction(call, call.input(0));
+  const Reduction reduction(call, call.streamed(0));
   const ElementType type = reduction.x.type;
+  constexpr double sign = largest ? 1 : -1;
   Value y = Value::zeros(type, reduction.shape);
   if (reduction.rows.length() == 0) {
     std::ranges::fill(y.reals, largest ? -infinity : infinity);
@@ -174,6 +175,11 @@ Outputs reduce_extreme(const Call& call) {
   }
   for (std::int64_t r = 0; r < reduction.rows.count(); ++r) {
     const Row row = reduction.rows[r];
+    if (row.bound.empty() && !row.reals.empty()) {
+      // Only the sign of a zero depends on which element it is.
+      y.reals[r] = sign * row.peak(sign);
+      if (std::abs(y.reals[r]) > 0) continue;
+    }
     const auto [index, certain] = Winner::of(row, type, largest);
     if (row.reals.empty()) {
       y.integers[r] = row.integers[index];
@@ -192,7 +198,7 @@ Outputs reduce_extreme(const Call& call) {
 // Exact, ties included.
 template <bool largest>
 Outputs arg_extreme(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const Rows rows(x, Integers{call.node.integer("axis")});
   if (rows.length() == 0) fail("the axis is empty");
   const bool last = call.node.integer_or("select_last_index", 0) != 0;

@@ -5,6 +5,7 @@
 #include "reference/indexing.h"
 #include "reference/interpolation.h"
 #include "reference/resize_axes.h"
+#include "reference/strips.h"
 
 namespace plumb::reference {
 namespace {
@@ -152,19 +153,30 @@ Value interpolate_axis(const Value& x, std::size_t axis,
   const auto from = Lines::along(x.shape, axis, axis + 1);
   Shape shape = x.shape;
   shape[axis] = std::ssize(weights);
-  Value y = bounded_zeros(x.type, shape);
-  std::size_t to = 0;
+  const std::size_t size = size_of_result(shape);
+  Value y{.type = x.type, .shape = shape, .reals = room_for(size), .bound = room_for(size)};
   for (std::size_t block = 0; block < x.size(); block += from.length * from.step) {
-    for (const Contributions& shares : weights) {
-      for (const Contribution share : shares) {
-        const std::size_t first = block + share.index * from.step;
-        for (std::int64_t i = 0; i < from.step; ++i) {
-          const Estimate term = share.of({x.reals[first + i], x.bound[first + i]});
-          y.reals[to + i] += term.value;
-          y.bound[to + i] += term.bound;
-        }
+    const Strip source{&x.reals[block], &x.bound[block]};
+    if (from.step == 1) {
+      for (const Contributions& shares : weights) {
+        Estimate sum;
+        for (const Contribution& share : shares) sum = sum + share.of(source[share.index]);
+        y.reals.push_back(sum.value);
+        y.bound.push_back(sum.bound);
       }
-      to += from.step;
+      continue;
+    }
+    for (const Contributions& shares : weights) {
+      const std::size_t to = y.size();
+      y.reals.resize(to + from.step);
+      y.bound.resize(to + from.step);
+      for (const Contribution share : shares) {
+        in_lanes(from.step, [=, values = &y.reals[to], bounds = &y.bound[to]](std::size_t i) {
+          const Estimate term = share.of(source[share.index * from.step + i]);
+          values[i] += term.value;
+          bounds[i] += term.bound;
+        });
+      }
     }
   }
   return y;
@@ -183,7 +195,7 @@ Value interpolate(const Call& call, const Axes& axes, Value y, bool cubic) {
   if (passes.empty()) return y;
   // Shrinking first keeps the results in between small.
   std::ranges::stable_sort(passes, {}, [&](const auto& pass) { return axes[pass.first].scale(); });
-  const Precision precision(call, y.type);
+  const Precision precision(call.profile(), y.type);
   const double relative =
       accumulation_error(call, y.type, terms + 2 * std::ssize(passes)) + precision.function_error +
       (info(y.type).bits == 16
@@ -192,10 +204,9 @@ Value interpolate(const Call& call, const Axes& axes, Value y, bool cubic) {
   const double floor =
       precision.floor * static_cast<double>(terms) + info(y.type).format.half_ulp(0);
   y.verbatim = false;
-  y.bound.resize(y.size());
-  for (std::size_t i = 0; i < y.size(); ++i) y.bound[i] += relative * std::abs(y.reals[i]) + floor;
+  map_bounds(y, [=](Estimate x) { return x.bound + (relative * std::abs(x.value) + floor); });
   for (const auto& [axis, weights] : passes) y = interpolate_axis(y, axis, weights);
-  std::ranges::replace_if(y.bound, [](double bound) { return std::isnan(bound); }, infinity);
+  map_bounds(y, [](Estimate x) { return std::isnan(x.bound) ? infinity : x.bound; });
   return y;
 }
 

@@ -55,6 +55,24 @@ Choice any_order(const Lines& lines, bool largest, const Value& own_indices) {
   };
 }
 
+// The places in a row among which the first `count` must be. Each of so many parts has an element
+// that is no worse than the worst of their peaks.
+void shortlist(const Row& row, std::int64_t length, std::int64_t count, bool largest,
+               Integers& places) {
+  const double sign = largest ? 1 : -1;
+  const std::int64_t part = length / std::max<std::int64_t>(count, 1);
+  double worst = row.reals.empty() || part < 16 || count == 0 ? not_a_number : infinity;
+  for (std::int64_t k = 0; k < count && !std::isnan(worst); ++k) {
+    const double peak =
+        Row{row.reals.subspan(k * part, k + 1 == count ? length - k * part : part)}.peak(sign);
+    worst = peak > worst ? worst : peak;
+  }
+  places.clear();
+  for (std::int64_t i = 0; i < length; ++i) {
+    if (std::isnan(worst) || sign * row.reals[i] >= worst) places.push_back(i);
+  }
+}
+
 // Exact, ties included. The standard is silent on NaN.
 Outputs top_k(const Call& call) {
   const Value& x = call.input(0);
@@ -68,19 +86,23 @@ Outputs top_k(const Call& call) {
   const bool largest = call.node.integer_or("largest", 1) != 0;
   Shape shape = x.shape;
   shape[axis] = count[0];
+  const Rows rows(x, axis, axis + 1);
   const auto from = Lines::along(x.shape, axis, axis + 1);
   const auto to = Lines::along(shape, axis, axis + 1);
 
   Value indices = Value::zeros(ElementType::i64, shape);
   Integers chosen(indices.size());
+  Integers order;
   for (std::int64_t line = 0; line < from.count; ++line) {
-    Integers order = positions_on(from, line);
+    shortlist(rows[line], from.length, to.length, largest, order);
+    const std::int64_t first = from.position(line, 0);
+    for (std::int64_t& place : order) place = first + place * from.step;
     const bool has_nan = std::ranges::any_of(order, [&](std::int64_t i) { return x.is_nan(i); });
     sort_positions(x, largest, order, to.length);
-    for (std::int64_t i = 0; i < to.length; ++i) {
-      chosen[to.position(line, i)] = order[i];
-      indices.integers[to.position(line, i)] = order[i] / from.step % from.length;
-      if (has_nan) indices.leave_undefined(to.position(line, i));
+    for (std::int64_t i = 0, at = to.position(line, 0); i < to.length; ++i, at += to.step) {
+      chosen[at] = order[i];
+      indices.integers[at] = (order[i] - first) / from.step;
+      if (has_nan) indices.leave_undefined(at);
     }
   }
   Outputs outputs = only(x.gather(chosen, shape));

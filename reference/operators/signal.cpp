@@ -64,13 +64,13 @@ Value transformed(const Call& call, const Value& x, const Transform& transform) 
     for (std::int64_t i = 0, at = from.position(l, 0) * parts; i < used;
          ++i, at += from.step * parts) {
       line[i] = {x.reals[at], parts == 2 ? sign * x.reals[at + 1] : 0};
-      inherited += x.bound_at(at) + (parts == 2 ? x.bound_at(at + 1) : 0);
+      if (!x.bound.empty()) inherited += x.bound_at(at) + (parts == 2 ? x.bound_at(at + 1) : 0);
       if (transform.to_reals() && i > 0 && 2 * i < length) line[length - i] = std::conj(line[i]);
     }
     if (transform.to_reals()) inherited *= 2;
-    double squares = 0;
-    for (const auto point : line)
-      squares += point.real() * point.real() + point.imag() * point.imag();
+    const auto [squares] =
+        sum_lanes<1>(2 * length, [at = reinterpret_cast<const double*>(line.data())](
+                                     std::size_t i) { return std::array{at[i] * at[i]}; });
     const double norm = std::sqrt(squares) + inherited;
     // Where an infinity or an overflow leaves NaN depends on the algorithm.
     const double bound =
@@ -199,7 +199,7 @@ Outputs mel_weight_matrix(const Call& call) {
     corners[i] = static_cast<std::int64_t>(bin);
     open[i] = std::trunc(std::max(bin - error, 0.0)) != std::trunc(bin + error);
   }
-  const double division = Arithmetic(call.profile(), y.type).division_error();
+  const double division = Precision(call.profile(), y.type).division_error();
   for (std::int64_t band = 0; band < bands; ++band) {
     const std::int64_t peak = corners[band + 1];
     for (std::int64_t bin = corners[band]; bin <= corners[band + 2]; ++bin) {

@@ -8,19 +8,19 @@ namespace {
 
 // Before version 13, the axis and all those after it form one row.
 Rows rows_of(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const std::size_t axis = normalize_axis(call.node.integer("axis"), x.shape.size());
   return {x, axis, call.node.version() < 13 ? x.shape.size() : axis + 1};
 }
 
 template <Value (*normalize)(const Call&, const Value&, const Rows&)>
 Outputs by_rows(const Call& call) {
-  return only(normalize(call, call.input(0), rows_of(call)));
+  return only(normalize(call, call.streamed(0), rows_of(call)));
 }
 
 // Exact: 1 at the first maximum.
 Outputs hardmax(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const Rows rows = rows_of(call);
   Value y = Value::zeros(x.type, x.shape);
   for (std::int64_t r = 0; r < rows.count() && rows.length() > 0; ++r) {

@@ -79,17 +79,22 @@ Outputs string_split(const Call& call) {
     return split_once(whole, delimiter, call.node.integer_or("maxsplit", -1));
   });
   Value counts = Value::zeros(i64, x.shape);
+  std::vector<const Integers*> lists(x.size());
   std::int64_t most = 0;
   for (std::size_t i = 0; i < x.size(); ++i) {
-    most = std::max(most, counts.integers[i] = std::ssize(parts_of(x.integers[i])));
+    lists[i] = &parts_of(x.integers[i]);
+    most = std::max(most, counts.integers[i] = std::ssize(*lists[i]));
   }
   Shape shape = x.shape;
   shape.push_back(most);
   Value parts = Value::zeros(string, shape);
   for (std::size_t i = 0; i < x.size(); ++i) {
-    std::ranges::copy(parts_of(x.integers[i]), parts.integers.begin() + i * most);
+    std::ranges::copy(*lists[i], parts.integers.begin() + i * most);
   }
-  return {parts, counts};
+  Outputs outputs(2);
+  outputs[0] = std::move(parts);
+  outputs[1] = std::move(counts);
+  return outputs;
 }
 
 Outputs regex_full_match(const Call& call) {

@@ -114,7 +114,7 @@ Outputs causal_conv_with_state(const Call& call) {
   if (activation != "silu" && activation != "swish")
     fail("there is no activation '{}'", activation);
   outputs[0].allow_storing();
-  outputs[0] = Activation(call.profile(), x.type, "Swish", {1})(outputs[0]);
+  outputs[0] = Activation(call.profile(), x.type, function_named("Swish"), {1})(outputs[0]);
   return outputs;
 }
 

@@ -9,14 +9,37 @@
 namespace plumb::reference {
 namespace {
 
+// {make(0), make(1), ...}
+template <std::size_t Count, class Make>
+auto make_array(const Make& make) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return std::array<decltype(make(0)), Count>{make(I)...};
+  }(std::make_index_sequence<Count>());
+}
+
+// Inline, so that the loop of a step is vectorised as a whole.
+class SquareRoot {
+ public:
+  SquareRoot(const Profile& profile, ElementType type)
+      : activation_(profile, type, function_named("Sqrt")) {}
+
+  Estimate operator()(Estimate x) const {
+    const double y = std::sqrt(x.value);
+    return activation_.bounded(x, y, y, farthest(y, std::sqrt(x.low()), std::sqrt(x.high())));
+  }
+
+ private:
+  Activation activation_;
+};
+
 // What the optimisers share: the inputs R and T, and the steps of a device.
 class Optimizer {
  public:
   explicit Optimizer(const Call& call)
-      : device(call.profile(), call.input(2).type),
+      : device(call.profile(), call.unwidened(2).type),
         // The attributes are f32, and so may be all that is computed from them and R.
         scalar(call.profile(), ElementType::f32),
-        sqrt(call.profile(), call.input(2).type, "Sqrt"),
+        sqrt(call.profile(), call.unwidened(2).type),
         rate(one_number(call.input(0), "R")),
         count(one_number(call.input(1), "T")),
         call_(call),
@@ -34,70 +57,66 @@ class Optimizer {
     if (2 + tensors * Kinds != call_.inputs.size()) fail("each tensor needs {} inputs", Kinds);
     Outputs outputs(tensors * (Kinds - 1));
     for (std::size_t tensor = 0; tensor < tensors; ++tensor) {
-      const std::vector<Value> inputs = operands(tensor, tensors);
-      const auto output = [&](std::size_t kind) -> Value& {
-        return outputs[kind * tensors + tensor];
+      const auto input = [&](std::size_t kind) -> const Value& {
+        return call_.streamed(2 + kind * tensors + tensor);
       };
-      for (std::size_t kind = 0; kind + 1 < Kinds; ++kind) {
-        output(kind) = Value::zeros(inputs[0].type, inputs[0].shape);
-      }
-      const double limit = flush_limit(inputs[0].type);
-      for (std::size_t i = 0; i < inputs[0].size(); ++i) {
-        std::array<Estimate, Kinds> old;
-        for (std::size_t kind = 0; kind < Kinds; ++kind) {
-          old[kind] = flushed(estimate_at(inputs[kind], i), limit);
+      Shape shape;
+      for (std::size_t kind = 0; kind < Kinds; ++kind) {
+        if (!is_real(input(kind).type)) {
+          fail("input {} cannot be {}", 2 + kind * tensors + tensor, name_of(input(kind).type));
         }
-        old[1] = device.add(device.multiply(norm_coefficient_, old[0]), old[1]);
-        const std::array<Estimate, Kinds - 1> fresh = std::apply(update, old);
-        for (std::size_t kind = 0; kind + 1 < Kinds; ++kind) store(output(kind), i, fresh[kind]);
+        if (input(kind).shape != shape) shape = broadcast(shape, input(kind).shape);
       }
+      auto readers = make_array<Kinds>([&](std::size_t k) { return StripReader(input(k), shape); });
+      auto writers =
+          make_array<Kinds - 1>([&](std::size_t) { return StripWriter(input(0).type, shape); });
+      const double limit = flush_limit(input(0).type);
+      std::array<StripScratch, Kinds - 1> results;
+      for_each_strip(writers[0].size(), [&](std::size_t, std::size_t size) {
+        const auto strips = make_array<Kinds>([&](std::size_t k) { return readers[k].next(size); });
+        in_lanes(size, [=, f = device, norm = norm_coefficient_,
+                        to = results.data()](std::size_t i) {
+          auto old = make_array<Kinds>([&](std::size_t k) { return flushed(strips[k][i], limit); });
+          old[1] = f.add(f.multiply(norm, old[0]), old[1]);
+          const std::array<Estimate, Kinds - 1> fresh = std::apply(update, old);
+#pragma GCC unroll 4
+          for (std::size_t kind = 0; kind < Kinds - 1; ++kind) to[kind].set(i, fresh[kind]);
+        });
+        for (std::size_t k = 0; k + 1 < Kinds; ++k) writers[k].append(size, results[k].strip());
+      });
+      for (std::size_t k = 0; k + 1 < Kinds; ++k)
+        outputs[k * tensors + tensor] = writers[k].finish();
     }
     return outputs;
   }
 
-  Arithmetic device;
-  Arithmetic scalar;
-  Activation sqrt;
+  Precision device;
+  Precision scalar;
+  SquareRoot sqrt;
   Estimate rate;
   Estimate count;
 
  private:
-  // Of one tensor, broadcast to one shape.
-  [[nodiscard]] std::vector<Value> operands(std::size_t tensor, std::size_t tensors) const {
-    std::vector<Value> own;
-    Shape shape;
-    for (std::size_t i = 2 + tensor; i < call_.inputs.size(); i += tensors) {
-      const Value& operand = own.emplace_back(call_.input(i));
-      if (!is_real(operand.type)) fail("input {} cannot be {}", i, name_of(operand.type));
-      shape = broadcast(shape, operand.shape);
-    }
-    for (Value& operand : own) {
-      if (operand.shape != shape)
-        operand = operand.gather(broadcast_positions(operand.shape, shape), shape);
-    }
-    return own;
-  }
-
   const Call& call_;
   Estimate norm_coefficient_;
 };
 
 Outputs adagrad(const Call& call) {
   const Optimizer o(call);
-  const Arithmetic& f = o.device;
+  const Precision f = o.device;
   const Estimate decay = o.scalar.multiply(o.scalar.rounded(o.count), o.attribute("decay_factor"));
   const Estimate r = o.scalar.divide(o.scalar.rounded(o.rate), o.scalar.add({1}, decay));
   const Estimate epsilon = o.attribute("epsilon");
-  return o.step<3>([&](Estimate x, Estimate g, Estimate h) {
+  return o.step<3>([=, sqrt = o.sqrt](Estimate x, Estimate g, Estimate h) {
     const Estimate h_new = f.add(h, f.multiply(g, g));
-    const Estimate adaptive = f.add(o.sqrt(h_new), epsilon);
+    const Estimate adaptive = f.add(sqrt(h_new), epsilon);
     return std::array{f.subtract(x, f.divide(f.multiply(r, g), adaptive)), h_new};
   });
 }
 
 Outputs adam(const Call& call) {
   const Optimizer o(call);
-  const Arithmetic& f = o.device;
+  const Precision f = o.device;
   const Estimate alpha = o.attribute("alpha");
   const Estimate beta = o.attribute("beta");
   const Estimate epsilon = o.attribute("epsilon");
@@ -111,29 +130,31 @@ Outputs adam(const Call& call) {
       const double power = std::pow(base.value, o.count.value);
       return o.complement({power, 0x1p-22 * std::abs(power)});
     };
-    const Activation sqrt(call.profile(), ElementType::f32, "Sqrt");
+    const SquareRoot sqrt(call.profile(), ElementType::f32);
     r = o.scalar.divide(o.scalar.multiply(r, sqrt(correction(beta))), correction(alpha));
   }
-  return o.step<4>([&](Estimate x, Estimate g, Estimate v, Estimate h) {
+  return o.step<4>([=, sqrt = o.sqrt](Estimate x, Estimate g, Estimate v, Estimate h) {
     const Estimate v_new = f.add(f.multiply(alpha, v), f.multiply(new_alpha, g));
     const Estimate h_new = f.add(f.multiply(beta, h), f.multiply(f.multiply(new_beta, g), g));
-    const Estimate change = f.divide(f.multiply(r, v_new), f.add(o.sqrt(h_new), epsilon));
+    const Estimate change = f.divide(f.multiply(r, v_new), f.add(sqrt(h_new), epsilon));
     return std::array{f.multiply(post, f.subtract(x, change)), v_new, h_new};
   });
 }
 
 Outputs momentum(const Call& call) {
   const Optimizer o(call);
-  const Arithmetic& f = o.device;
+  const Precision f = o.device;
   const std::string& mode = call.node.word("mode");
   if (mode != "standard" && mode != "nesterov") fail("mode cannot be '{}'", mode);
   const bool nesterov = mode == "nesterov";
   const Estimate alpha = o.attribute("alpha");
   const Estimate beta = o.count.value > 0 ? o.attribute("beta") : Estimate{1};
   const Estimate r = f.rounded(o.rate);
-  return o.step<3>([&](Estimate x, Estimate g, Estimate v) {
+  return o.step<3>([=](Estimate x, Estimate g, Estimate v) {
     const Estimate v_new = f.add(f.multiply(alpha, v), f.multiply(beta, g));
-    const Estimate direction = nesterov ? f.add(g, f.multiply(alpha, v_new)) : v_new;
+    const Estimate ahead = f.add(g, f.multiply(alpha, v_new));
+    const Estimate direction{nesterov ? ahead.value : v_new.value,
+                             nesterov ? ahead.bound : v_new.bound};
     return std::array{f.subtract(x, f.multiply(r, direction)), v_new};
   });
 }

@@ -1,5 +1,5 @@
-// Times the reference, with its bounds, on each case of families.txt. The label is the
-// case's id, so that tools/peers/reference_speed.py can give a peer the same work.
+// Times the reference, with its bounds, on the cases whose ids are given, or else on those of
+// families.txt. tools/peers/reference_speed.py gives a peer the same work.
 
 #include <benchmark/benchmark.h>
 
@@ -14,7 +14,6 @@ void time_family(benchmark::State& state, const std::string& id) {
   const Case test = build_case(CaseSpec::parse(id), 0);
   while (state.KeepRunning())
     benchmark::DoNotOptimize(test.evaluate(reference::profiles().front()));
-  state.SetLabel(id);
 }
 
 void register_families() {
@@ -34,6 +33,9 @@ void register_families() {
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  plumb::register_families();
+  if (argc == 1) plumb::register_families();
+  for (const char* id : std::span(argv + 1, argc - 1)) {
+    benchmark::RegisterBenchmark(id, plumb::time_family, id)->Unit(benchmark::kMicrosecond);
+  }
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -19,7 +19,8 @@ key=$({
 if ! output=$(clang-tidy -p build --quiet "$file" \
   --extra-arg="--gcc-install-dir=$(echo "$toolchain"/lib/gcc/x86_64-conda-linux-gnu/*)" \
   --extra-arg="--sysroot=$toolchain/x86_64-conda-linux-gnu/sysroot" \
-  --extra-arg=-w --removed-arg=-fvect-cost-model=dynamic 2>&1); then
+  --extra-arg=-w --removed-arg=-fvect-cost-model=dynamic \
+  --removed-arg=-fno-thread-jumps --removed-arg=-mstringop-strategy=libcall 2>&1); then
   echo "$output"
   exit 1
 fi

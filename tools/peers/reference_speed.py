@@ -1,24 +1,63 @@
-"""Times the reference beside onnx.reference on a small and a large case of each family.
+"""Times the reference beside a peer on the same work, and prints a table of their ratios.
 
-usage: reference_speed.py FOLDER_OF_THE_PROGRAMS
+usage: reference_speed.py FOLDER_OF_THE_PROGRAMS families|operators|layers|products [PATTERN...]
+
+The first three are the lists in tools/benchmarks, beside onnx.reference. The last is large products
+beside NumPy's in fp64. Patterns pick lines of a list.
+docs/performance/reference.md gives the environment for both sides.
 """
 
 import functools
 import json
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-import timeit
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
+LISTS = Path(__file__).parent.parent / "benchmarks"
+SECONDS = 0.05
+
+# An id, and the rows, terms and columns of the matrix product that has as many operations.
+PRODUCTS = {
+    "MatMul-13/A=f32:1024x1024/B=f32:1024x1024": (1024, 1024, 1024),
+    "MatMul-13/A=f64:1024x1024/B=f64:1024x1024": (1024, 1024, 1024),
+    "MatMul-13/A=f16:128x768/B=f16:768x3072": (128, 768, 3072),
+    "Gemm-13/A=f32:512x1000/B=f32:2000x1000/C=f32:2000/transB=1": (512, 1000, 2000),
+    "Conv-22/X=f32:4x64x56x56/W=f32:64x64x3x3/pads=1_1_1_1": (64, 576, 4 * 56 * 56),
+    "Conv-22/X=f32:8x256x14x14/W=f32:256x256x3x3/pads=1_1_1_1": (256, 2304, 8 * 14 * 14),
+    "Conv-22/X=f32:4x128x56x56/W=f32:128x128x3x3/pads=1_1_1_1/strides=2_2": (128, 1152, 4 * 784),
+    "Conv-22/X=f32:4x256x56x56/W=f32:64x256x1x1": (64, 256, 4 * 56 * 56),
+}
+
+
+def microseconds(work: Callable[[], object]) -> float:
+    """Processor time of one call, after a first one."""
+    work()
+    start = time.process_time()
+    count = 0
+    while (spent := time.process_time() - start) < SECONDS:
+        work()
+        count += 1
+    return 1e6 * spent / count
+
+
+def our_microseconds(programs: Path, case_id: str) -> float:
+    options = ["--benchmark_format=json", f"--benchmark_min_time={SECONDS}s"]
+    command = [str(programs / "family_benchmarks"), *options, case_id]
+    output = subprocess.run(command, check=True, capture_output=True).stdout
+    return float(json.loads(output)["benchmarks"][0]["cpu_time"])
+
 
 def peer_microseconds(programs: Path, case_id: str) -> float:
-    """Processor time of one evaluation, without reading the model or preparing it."""
+    """Without reading the model or preparing it."""
     with tempfile.TemporaryDirectory() as scratch:
         export = [str(programs / "conformance"), "export", "--filter", case_id, "--to", scratch]
         subprocess.run(export, check=True, capture_output=True)
@@ -30,32 +69,59 @@ def peer_microseconds(programs: Path, case_id: str) -> float:
             )
             for i, value in enumerate(model.graph.input)
         }
-    run = functools.partial(ReferenceEvaluator(model).run, None, feeds)
-    timer = timeit.Timer(run, timer=time.process_time)
-    timer.timeit(1)
-    count, seconds = timer.autorange()
-    return 1e6 * seconds / count
+    return microseconds(functools.partial(ReferenceEvaluator(model).run, None, feeds))
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def compare_list(programs: Path, name: str, pattern: str) -> None:
+    """Each line holds a name, the group whose mean it counts in, and an id."""
+    groups: dict[str, list[float]] = {}
+    print("| Of | Group | Case | µs | Peer, µs | Ratio |\n|---|---|---|--:|--:|--:|")
+    for line in (LISTS / f"{name}.txt").read_text().splitlines():
+        if not line or line.startswith("#") or not re.search(pattern, line):
+            continue
+        origin, group, case_id = line.split()
+        if name == "layers":
+            # On a batch of 32 the peer needs gigabytes.
+            case_id = re.sub(r"/X=f32:\d+x", "/X=f32:1x", case_id)
+        ours = our_microseconds(programs, case_id)
+        peer = peer_microseconds(programs, case_id)
+        groups.setdefault(group, []).append(peer / ours)
+        print_row(origin, group, case_id, f"{ours:,.2f}", f"{peer:,.1f}", f"{peer / ours:.3g}")
+    groups["all"] = [ratio for ratios in groups.values() for ratio in ratios]
+    for group, ratios in groups.items():
+        print_row("Geometric mean", group, "", "", "", f"{statistics.geometric_mean(ratios):.3g}")
+
+
+def compare_products(programs: Path) -> None:
+    """The reference does each product twice: on the values, and on their magnitudes."""
+    random = np.random.default_rng(0)
+
+    def peer_rate(rows: int, terms: int, columns: int) -> float:
+        a, b = random.random((rows, terms)), random.random((terms, columns))
+        product = functools.partial(np.matmul, a, b, out=np.empty((rows, columns)))
+        return 2e-3 * rows * terms * columns / microseconds(product)
+
+    best = peer_rate(2048, 2048, 2048)
+    print(f"NumPy at 2048 cubed: {best:.0f} GFLOP/s\n")
+    print("| Case | GFLOP/s | Of that rate | Of NumPy at its size |\n|---|--:|--:|--:|")
+    for case_id, (rows, terms, columns) in PRODUCTS.items():
+        ours = 4e-3 * rows * terms * columns / our_microseconds(programs, case_id + "/fill=random")
+        alike = peer_rate(rows, terms, columns)
+        print_row(case_id, f"{ours:.0f}", f"{ours / best:.0%}", f"{ours / alike:.0%}")
 
 
 def main() -> None:
-    programs = Path(sys.argv[1])
-    options = ["--benchmark_format=json", "--benchmark_min_time=0.2s"]
-    timings = json.loads(subprocess.check_output([str(programs / "family_benchmarks"), *options]))
-    rows: dict[tuple[str, str], list[str]] = {}
-    ratios: dict[str, list[float]] = {"small": [], "large": []}
-    for timing in timings["benchmarks"]:
-        family, op, size = timing["name"].split("/")
-        ours = timing["cpu_time"]
-        ratios[size].append(peer_microseconds(programs, timing["label"]) / ours)
-        cells = rows.setdefault((family, op.rpartition(".")[2]), [])
-        cells += [f"{ours:,.1f}" if ours < 100 else f"{ours:,.0f}", f"{ratios[size][-1]:.3g}"]
-    print(
-        "| Family | Operator | Small, µs | Ratio | Large, µs | Ratio |\n|---|---|--:|--:|--:|--:|"
-    )
-    for names, cells in rows.items():
-        print("|", " | ".join([*names, *cells]), "|")
-    small, large = (statistics.geometric_mean(values) for values in ratios.values())
-    print(f"| Geometric mean | | | {small:.3g} | | {large:.3g} |")
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    programs, name = Path(sys.argv[1]), sys.argv[2]
+    if name == "products":
+        compare_products(programs)
+    else:
+        compare_list(programs, name, "|".join(sys.argv[3:]))
 
 
 if __name__ == "__main__":

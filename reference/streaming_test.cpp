@@ -1,0 +1,140 @@
+// Reading operands as they are stored, and vectorising, must change nothing but time and memory.
+
+#include <fstream>
+
+#include "reference/indexing.h"
+#include "reference/interception.h"
+#include "reference/strips.h"
+#include "reference/testing.h"
+
+namespace plumb::reference {
+namespace {
+
+using enum ElementType;
+
+struct Sample {
+  std::string op;
+  std::vector<Tensor> inputs;
+  Attributes attributes;
+};
+
+class Streaming : public Seeded {
+ protected:
+  std::vector<Sample> samples(ElementType type) {
+    const Tensor x = drawn({2, 7, 9, 61}, type);
+    const Tensor row = drawn({61}, type);
+    std::vector<Sample> all{{"Conv", {x, drawn({9, 7, 3, 3}, type)}, {{"pads", Integers(4, 1)}}},
+                            {"MatMul", {x, drawn({61, 53}, type)}},
+                            {"Div", {x, row}},
+                            {"Mul", {drawn({7, 1, 1}, type), x}},
+                            {"LayerNormalization", {x, row, row}},
+                            {"Softmax", {x}, {{"axis", 1L}}},
+                            {"Gather", {x, integers({3}, {1, -2, 1})}},
+                            {"Transpose", {x}, {{"perm", Integers{0, 3, 1, 2}}}}};
+    for (const char* op : {"Softmax", "ReduceMean", "ReduceMax", "Tanh", "Softplus", "Exp"}) {
+      all.push_back({op, {x}});
+    }
+    return all;
+  }
+};
+
+TEST_F(Streaming, GivesWhatWidenedOperandsGive) {
+  // An intercept is given widened operands.
+  const Intercept plain = [](const Call& call) { return find_operator(call.node)->evaluate(call); };
+  for (const ElementType type : {f32, f64, f16, bf16}) {
+    for (const auto& [op, inputs, attributes] : samples(type)) {
+      const Graph graph = one_node(op, inputs, attributes);
+      const Value streamed = evaluate(graph, inputs).outputs[0];
+      const Value widened = evaluate_through(plain, graph, inputs).outputs[0];
+      EXPECT_TRUE(streamed.reals == widened.reals && streamed.bound == widened.bound) << op;
+    }
+  }
+}
+
+TEST_F(Streaming, ReadsEveryCodeOfTheHalfTypes) {
+  std::vector<std::uint16_t> codes(1 << 16);
+  std::ranges::iota(codes, 0);
+  for (const ElementType type : {f16, bf16}) {
+    const Value x = Value::of(Tensor::view(type, {1 << 16}, codes.data()));
+    for (const std::uint16_t code : codes) {
+      const double number = info(type).format.decode(code);
+      ASSERT_TRUE(x.reals[code] == number || (std::isnan(number) && x.is_nan(code))) << code;
+      ASSERT_EQ(std::signbit(x.reals[code]), std::signbit(number)) << code;
+    }
+  }
+}
+
+TEST_F(Streaming, BroadcastsAcrossStrips) {
+  for (int trial = 0; trial < 200; ++trial) {
+    const Shape whole{between(1, 4), between(1, 9), between(1, 3),
+                      between(1, trial % 2 == 0 ? 5 : 700)};
+    Shape own(whole.begin() + between(0, 4), whole.end());
+    for (std::int64_t& extent : own) extent = between(0, 1) == 0 ? 1 : extent;
+    Value x = Value::of(drawn(own));
+    x.bound = x.reals;
+    const Integers positions = broadcast_positions(own, whole);
+    StripReader reader(x, whole);
+    for_each_strip(positions.size(), [&](std::size_t first, std::size_t count) {
+      const Strip strip = reader.next(count);
+      for (std::size_t i = 0; i < count; ++i) {
+        const double expected = x.reals[positions[first + i]];
+        ASSERT_TRUE(strip.values[i] == expected && strip.bounds[i] == expected);
+      }
+    });
+  }
+}
+
+std::int64_t peak_kibibytes() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  std::int64_t peak = 0;
+  status >> peak;
+  return peak;
+}
+
+TEST_F(Streaming, NeverWidensALargeWeight) {
+  for (const ElementType type : {f32, f16}) {
+    const Tensor weight(type, {4096, 4096});
+    std::ranges::fill(weight.bytes(), std::byte{0x3b});
+    const Tensor x = drawn({2, 4096}, type);
+    std::ofstream("/proc/self/clear_refs") << "5";  // Starts the peak anew.
+    const std::int64_t before = peak_kibibytes();
+    EXPECT_EQ(value_of("MatMul", {x, weight}).bound.size(), x.size());
+    EXPECT_EQ(value_of("Gemm", {x, weight}, {{"transB", 1L}}).bound.size(), x.size());
+    EXPECT_EQ(value_of("Gather", {weight, integers({2}, {5, 9})}).reals.size(), x.size());
+    EXPECT_LT(peak_kibibytes() - before, 16 << 10) << "widened, it has 128 MiB";
+  }
+}
+
+// Also runs in the processes that the next test starts.
+TEST_F(Streaming, PrintsADigestOfItsValues) {
+  std::size_t digest = 0;
+  for (const auto& [op, inputs, attributes] : samples(f32)) {
+    const Value y = value_of(op, inputs, attributes);
+    ASSERT_FALSE(y.reals.empty());
+    for (const double x : y.reals) digest = digest * 31 + std::bit_cast<std::size_t>(x);
+  }
+  std::printf("digest %zx with vectors of %d\n", digest, vector_bytes);
+}
+
+TEST_F(Streaming, GivesTheSameValuesWithEveryInstructionSet) {
+  const ScratchFolder folder;
+  std::vector<std::string> digests;
+  int width = 0;
+  for (const char* hidden : {"", "-AVX512F", "-AVX512F,-AVX2"}) {
+    const std::string command = text(
+        "GLIBC_TUNABLES=glibc.cpu.hwcaps={} '{}' --gtest_filter=*PrintsADigest* | grep ^digest "
+        ">'{}'",
+        hidden, std::filesystem::canonical("/proc/self/exe").string(), folder / "digest");
+    ASSERT_EQ(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor)
+    std::string word;
+    std::ifstream(folder / "digest") >> word >> digests.emplace_back() >> word >> word >> word >>
+        width;
+  }
+  EXPECT_EQ(width, 16);
+  EXPECT_THAT(digests, testing::Each(digests[0]));
+}
+
+}  // namespace
+}  // namespace plumb::reference
