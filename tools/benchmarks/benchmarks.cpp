@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <utility>
 
 #include "conformance/cases/build.h"
 #include "models/text.h"
@@ -57,12 +59,18 @@ void time_reference(benchmark::State& state, const Layer& layer) {
   report_rate(state, layer, output);
 }
 
+// It has run once.
+InferRequest ready_request(Core& core, const Case& test, const char* device) {
+  InferRequest request = core.compile_model(checked(test.model), device).create_infer_request();
+  for (std::size_t i = 0; i < test.data_sets[0].inputs.size(); ++i)
+    request.set_input(i, test.data_sets[0].inputs[i]);
+  request.infer();
+  return request;
+}
+
 void time_device(benchmark::State& state, const Layer& layer, const char* device) try {
   static Core core;
-  const Case test = case_of(layer);
-  InferRequest request = core.compile_model(checked(test.model), device).create_infer_request();
-  request.set_input(0, test.data_sets[0].inputs[0]);
-  request.infer();
+  InferRequest request = ready_request(core, case_of(layer), device);
   while (state.KeepRunning()) request.infer();
   report_rate(state, layer, request.output(0).shape());
   state.SetLabel(join(request.kernels(), ", ") +
@@ -71,23 +79,47 @@ void time_device(benchmark::State& state, const Layer& layer, const char* device
   state.SkipWithError(error.what());
 }
 
-// On inputs of zeros, with a length of 1 where the model leaves it open.
+// Reals are random and integers 1, which suits token ids and masks. An open length is 1.
+Tensor input_for(const ValueInfo& input) {
+  Shape shape;
+  for (const Dimension& dimension : input.dimensions.value_or({}))
+    shape.push_back(std::abs(dimension.extent));
+  if (!is_real(input.type))
+    return Tensor::from_integers(input.type, shape, Integers(element_count(shape), 1));
+  std::vector<double> reals(element_count(shape));
+  std::uint32_t state = 1;
+  for (double& real : reals) real = (state = state * 747796405 + 1) * 0x1p-32;
+  return Tensor::from_reals(input.type, shape, reals);
+}
+
+// first_ms is the time from the file to the first result, and median_ms that of the later runs.
 void time_model(benchmark::State& state, const char* file, const char* device,
                 const char* optimize) try {
+  using Clock = std::chrono::steady_clock;
   Core core;
   core.set_properties(device, {{"OPTIMIZE", optimize}});
+  // One tiny case first loads the libraries and starts the threads.
+  ready_request(core, case_of(layers.front()), device);
+  Clock::time_point last = Clock::now();
+  const auto lap = [&] {
+    const Clock::time_point start = std::exchange(last, Clock::now());
+    return std::chrono::duration<double, std::milli>(last - start).count();
+  };
   const CompiledModel model = core.compile_model(core.read_model(file), device);
   InferRequest request = model.create_infer_request();
-  for (const ValueInfo& input : model.inputs) {
-    Shape shape;
-    for (const Dimension& dimension : input.dimensions.value_or({}))
-      shape.push_back(std::abs(dimension.extent));
-    const Tensor zeros(input.type, shape);
-    std::ranges::fill(zeros.bytes(), std::byte{0});
-    request.set_input(input.name, zeros);
-  }
+  const double compiling = lap();
+  for (const ValueInfo& input : model.inputs) request.set_input(input.name, input_for(input));
+  lap();
   request.infer();
-  while (state.KeepRunning()) request.infer();
+  state.counters["first_ms"] = compiling + lap();
+  std::vector<double> times;
+  times.reserve(state.max_iterations);
+  while (state.KeepRunning()) {
+    request.infer();
+    times.push_back(lap());
+  }
+  std::ranges::sort(times);
+  state.counters["median_ms"] = times.at(times.size() / 2);
 } catch (const std::exception& error) {
   state.SkipWithError(error.what());
 }
