@@ -1,30 +1,42 @@
 #pragma once
 
-// One operation on one block of elements, in vector instructions. A block holds a domain's type.
+// One operation on one block of elements, in vector instructions.
 
 #include "plugins/sdk/formula.h"
 
 namespace plumb::cpu {
 
-inline constexpr std::int64_t block_size = 256;
+inline constexpr std::int64_t block_bytes = 4096;
 
-// The result may be one of the arguments.
-void apply(sdk::Operation operation, ElementType domain, std::int64_t count,
-           const std::array<const void*, 3>& arguments, void* result);
-
-void convert_block(ElementType from, ElementType to, std::int64_t count, const void* x, void* y);
-
-// Where the elements of a block lie in a tensor: evenly apart, or at listed positions.
-struct Places {
-  ElementType type;
-  std::byte* data;
-  std::int64_t first = 0;
-  std::int64_t stride = 0;
-  const std::int64_t* positions = nullptr;
-  std::int64_t size = 0;  // Positions outside it read 0, and are not written.
+struct alignas(64) Block {
+  std::array<std::byte, block_bytes> bytes;
 };
 
-void load(const Places& from, std::int64_t count, void* block);
-void store(const Places& to, std::int64_t count, const void* block);
+// Of a type of whole bytes.
+inline std::int64_t width_of(ElementType type) { return info(type).bits / 8; }
+
+// The type is a domain, or u8, u16 or u32 for NARROW_OPERATIONS. The result may be an argument.
+void apply(sdk::Operation operation, ElementType type, std::int64_t count,
+           const std::array<const void*, 3>& arguments, void* result);
+
+// X(name, for unsigned integers)
+#define NARROW_OPERATIONS(X) \
+  X(add, a + b)              \
+  X(subtract, a - b)         \
+  X(multiply, (1U * a * b))  \
+  X(bit_and, (a & b))        \
+  X(bit_or, a | b)           \
+  X(bit_xor, a ^ b)          \
+  X(minimum, a < b ? a : b)  \
+  X(maximum, a > b ? a : b)  \
+  X(equal, a == b)           \
+  X(not_equal, a != b)
+
+// Combines a row of a domain's elements into one, or into a row of all partial results.
+void accumulate_row(sdk::Operation operation, ElementType domain, bool running, std::int64_t count,
+                    const void* x, void* y);
+
+// False for a NaN too.
+bool all_within(const float* x, std::int64_t count, float lowest, float highest);
 
 }  // namespace plumb::cpu

@@ -12,11 +12,19 @@ namespace {
 using sdk::Operator;
 
 constexpr std::array table{
-    Operator{"Conv", convolution},        Operator{"ConvTranspose", convolution},
-    Operator{"ConvInteger", convolution}, Operator{"QLinearConv", convolution},
-    Operator{"DeformConv", convolution},  Operator{"MaxPool", pool},
-    Operator{"AveragePool", pool},        Operator{"MatMul", matrix_product},
-    Operator{"Gemm", matrix_product},     Operator{"TopK", top_k},
+    Operator{"Conv", convolution},
+    Operator{"ConvTranspose", convolution},
+    Operator{"ConvInteger", convolution},
+    Operator{"QLinearConv", convolution},
+    Operator{"DeformConv", convolution},
+    Operator{"MaxPool", pool},
+    Operator{"AveragePool", pool},
+    Operator{"MatMul", matrix_product},
+    Operator{"Gemm", matrix_product},
+    Operator{"TopK", top_k},
+    Operator{"MatMulInteger", integer_product},
+    Operator{"Det", determinant},
+    Operator{"NonMaxSuppression", suppress_non_maxima},
 };
 
 int thread_count(const sdk::OpenOptions& options) {
@@ -30,6 +38,7 @@ class Cpu : public sdk::Backend {
   explicit Cpu(const sdk::OpenOptions& options)
       : Backend(options), threads_(thread_count(options)), operators_(std::from_range, table) {
     operators_.append_range(layer_operators());
+    operators_.append_range(normalization_operators());
     operators_.append_range(pointwise_operators());
   }
 
@@ -45,14 +54,22 @@ class Cpu : public sdk::Backend {
   [[nodiscard]] std::span<const Operator> operators() const override { return operators_; }
 
   void evaluate(const Call& call, const sdk::Formula& formula) override {
-    call.name_kernel("formula");
-    cpu::evaluate(formula);
+    call.name_kernel(cpu::evaluate(&call, formula));
   }
 
   void accumulate(const Call& call, const sdk::Accumulation& accumulation) override {
     call.name_kernel("accumulate");
     cpu::accumulate(accumulation);
   }
+
+  bool combine_at(const Call& call, const sdk::Combination& combination) override {
+    call.name_kernel("combine_at");
+    cpu::combine_at(combination);
+    return true;
+  }
+
+  [[nodiscard]] bool keeps_layouts() const override { return optimizes(); }
+  std::shared_ptr<sdk::Buffer> alias(const View& view) override { return alias_of(view); }
 
   [[nodiscard]] std::optional<sdk::CustomNode> custom_node(
       const Node& node, const ValueInfos& /*values*/) const override {
@@ -65,7 +82,7 @@ class Cpu : public sdk::Backend {
 
   std::shared_ptr<sdk::Buffer> attach(const Tensor& host, Role /*role*/,
                                       std::size_t /*guard_bytes*/) override {
-    return std::make_shared<HostBuffer>(host);
+    return borrowed(host);
   }
 
   Tensor read(const Value& value) override {

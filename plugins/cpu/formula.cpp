@@ -1,203 +1,156 @@
-// A formula is interpreted a block at a time, so that choosing the instruction costs little and
-// the intermediate results stay in the cache.
+// A formula is interpreted a tile at a time, so that choosing the step costs little and the
+// intermediate results stay in the cache.
 
 #include <algorithm>
-#include <cstring>
 
-#include "plugins/cpu/blocks.h"
 #include "plugins/cpu/memory.h"
+#include "plugins/cpu/routine.h"
+#include "plugins/cpu/threads.h"
 
 namespace plumb::cpu {
 namespace {
 
-using enum sdk::Operation;
-
-constexpr std::int64_t least_for_threads = 16384;
-
-struct alignas(64) Block {
-  std::array<std::int64_t, block_size> words;
-};
-
-std::int64_t width_of(ElementType domain) { return domain == ElementType::f32 ? 4 : 8; }
-
-std::byte* advanced(void* block, ElementType domain, std::int64_t count) {
-  return static_cast<std::byte*>(block) + count * width_of(domain);
-}
-
-// Calls visit(done, position, length) for each stretch of a block along the innermost axis.
-template <class Visit>
-void for_each_stretch(const sdk::Walk& walk, std::int64_t first, std::int64_t count, Visit visit) {
-  const auto [extent, stride] = walk.axes.front();
-  std::int64_t row = first / extent;
-  std::int64_t column = first % extent;
-  std::int64_t start = 0;
-  for (std::int64_t done = 0, rows_left = 0; done < count; column = 0, ++row, --rows_left) {
-    if (rows_left > 0) {
-      start += walk.axes[1].stride;
-    } else {
-      start = walk.offset;
-      std::int64_t rest = row;
-      for (const auto& axis : std::span(walk.axes).subspan(1)) {
-        start += rest % axis.extent * axis.stride;
-        rest /= axis.extent;
-      }
-      if (walk.axes.size() > 1) rows_left = walk.axes[1].extent - row % walk.axes[1].extent;
-    }
-    const std::int64_t length = std::min(extent - column, count - done);
-    visit(done, start + column * stride, length);
-    done += length;
-  }
-}
-
-void list_positions(const sdk::Walk& walk, std::int64_t first, std::int64_t count,
-                    std::int64_t* positions) {
-  const std::int64_t stride = walk.axes.front().stride;
-  for_each_stretch(walk, first, count,
-                   [=](std::int64_t done, std::int64_t at, std::int64_t length) {
-                     for (std::int64_t i = 0; i < length; ++i)
-                       positions[done + i] = at + i * stride;
-                   });
-}
+using Action = Step::Action;
+using Operands = std::array<Places, MAX_OPERANDS>;
 
 class Interpreter {
  public:
-  Interpreter(const sdk::Formula& formula, std::span<const Places> operands)
-      : code_(formula.code), operands_(operands) {
-    thread_local std::vector<Block> blocks(MAX_INSTRUCTIONS + 1);
+  Interpreter(const sdk::Formula& formula, const Routine& routine, const Operands& operands)
+      : code_(formula.code), tiling_(routine.tiling), steps_(routine.steps), operands_(operands) {
+    thread_local std::vector<Block> blocks;
+    if (std::ssize(blocks) < routine.blocks) blocks.resize(routine.blocks);
     blocks_ = blocks;
-    for (std::size_t i = 0; i < code_.size(); ++i) {
-      results_[i] = &blocks_[i];
-      if (code_[i].operation != op_constant) continue;
-      auto bits = code_[i].bits;
-      load({code_[i].domain, reinterpret_cast<std::byte*>(&bits)},
-           std::min(block_size, formula.count), &blocks_[i]);
-    }
   }
 
-  void run(std::int64_t first, std::int64_t count) {
-    for (std::size_t i = 0; i < code_.size(); ++i) {
-      const sdk::Instruction& step = code_[i];
-      const std::array arguments{results_[step.arguments[0]], results_[step.arguments[1]],
-                                 results_[step.arguments[2]]};
-      switch (step.operation) {
-        case op_constant: break;
-        case op_position: list_positions(step.walk, first, count, blocks_[i].words.data()); break;
-        case op_load: results_[i] = loaded(step, first, count, &blocks_[i]); break;
-        case op_fetch: load(listed(step, arguments[0]), count, &blocks_[i]); break;
-        case op_store: transfer(step, first, count, const_cast<void*>(arguments[0]), store); break;
-        case op_scatter: store(listed(step, arguments[1]), count, arguments[0]); break;
-        case op_convert:
-          convert_block(step.type, step.domain, count, arguments[0], &blocks_[i]);
-          break;
-        default: apply(step.operation, step.domain, count, arguments, &blocks_[i]);
-      }
-    }
+  void run(std::int64_t first, std::int64_t end) {
+    tiling_.seek(cursor_, 0);
+    if (tiling_.tiles() > 1) run_steps(true);
+    tiling_.seek(cursor_, first);
+    for (; first < end; ++first, tiling_.advance(cursor_)) run_steps(false);
   }
 
  private:
-  [[nodiscard]] Places listed(const sdk::Instruction& step, const void* positions) const {
-    Places places = operands_[step.operand];
-    places.positions = static_cast<const std::int64_t*>(positions);
+  void run_steps(bool invariant) {
+    tile_ = tiling_.tile_at(cursor_);
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      if (steps_[i].invariant == invariant) results_[i] = run(steps_[i]);
+    }
+  }
+
+  [[nodiscard]] std::int64_t start_of(int instruction) const {
+    return code_[instruction].walk.offset + tiling_.distance(cursor_, instruction);
+  }
+
+  [[nodiscard]] std::byte* address_of(int instruction) const {
+    const Places& operand = operands_[code_[instruction].operand];
+    return operand.data + start_of(instruction) * operand.width;
+  }
+
+  [[nodiscard]] Places walked(int instruction) const {
+    Places places = operands_[code_[instruction].operand];
+    places.stride = tiling_.across().strides[instruction];
+    places.first = start_of(instruction);
+    places.pitch = tiling_.down().strides[instruction];
     return places;
   }
 
+  // Calls move(places, tile) for the positions that a step has computed.
   template <class Move>
-  void transfer(const sdk::Instruction& step, std::int64_t first, std::int64_t count, void* block,
-                Move move) {
-    constexpr std::int64_t worth_a_call = 8;
-    if (step.walk.axes.front().extent < worth_a_call) {
-      list_positions(step.walk, first, count, blocks_.back().words.data());
-      return move(listed(step, &blocks_.back()), count, block);
-    }
-    Places places = operands_[step.operand];
-    places.stride = step.walk.axes.front().stride;
-    for_each_stretch(step.walk, first, count,
-                     [&](std::int64_t done, std::int64_t at, std::int64_t length) {
-                       places.first = at;
-                       move(places, length, advanced(block, step.domain, done));
-                     });
+  void move_listed(const Step& step, int positions, Move move) const {
+    Places places = operands_[code_[step.instruction].operand];
+    places.starts = static_cast<const std::int64_t*>(results_[positions]);
+    places.stride = steps_[positions].slope;
+    move(places, step.brief                ? Tile{tile_.rows, 1}
+                 : steps_[positions].brief ? tile_
+                                           : Tile{tile_.size(), 1});
   }
 
-  // An operand that is laid out as a block is read where it lies.
-  const void* loaded(const sdk::Instruction& step, std::int64_t first, std::int64_t count,
-                     void* block) {
-    if (step.type == step.domain && step.walk.axes.size() == 1 && step.walk.axes[0].stride == 1) {
-      return advanced(operands_[step.operand].data, step.domain, step.walk.offset + first);
+  const void* run(const Step& step) {
+    if (step.in_place && step.action == Action::store) return nullptr;
+    if (step.in_place && step.action == Action::load) return address_of(step.instruction);
+    void* y =
+        step.in_place ? address_of(steps_.back().instruction) : blocks_[step.block].bytes.data();
+    const auto argument = [&](int i) {
+      return results_[step.arguments[step.arguments[i] < 0 ? 0 : i]];
+    };
+    const std::int64_t count = step.brief ? tile_.rows : tile_.size();
+    switch (step.action) {
+      case Action::constant: {
+        std::uint64_t bits = code_[step.instruction].bits;
+        load({reinterpret_cast<std::byte*>(&bits), step.width, 1}, {1, count}, y);
+        break;
+      }
+      case Action::position: {
+        const std::int64_t start = start_of(step.instruction);
+        count_up(&start, tiling_.down().strides[step.instruction], {1, count},
+                 static_cast<std::int64_t*>(y));
+        break;
+      }
+      case Action::load: {
+        Places places = walked(step.instruction);
+        if (step.brief) places.stride = places.pitch;
+        load(places, step.brief ? Tile{1, count} : tile_, y);
+        break;
+      }
+      case Action::fetch:
+        move_listed(step, step.arguments[0],
+                    [&](const Places& at, Tile tile) { load(at, tile, y); });
+        break;
+      case Action::spread: spread(steps_[step.arguments[0]], argument(0), y); break;
+      case Action::convert:
+        convert_block(steps_[step.arguments[0]].type, step.type, count, argument(0), y);
+        break;
+      case Action::apply:
+        apply(code_[step.instruction].operation, step.type, count,
+              {argument(0), argument(1), argument(2)}, y);
+        break;
+      case Action::store: store(walked(step.instruction), tile_, argument(0)); break;
+      case Action::scatter:
+        move_listed(step, step.arguments[1],
+                    [&](const Places& at, Tile tile) { store(at, tile, argument(0)); });
     }
-    transfer(step, first, count, block, load);
-    return block;
+    return y;
+  }
+
+  void spread(const Step& brief, const void* numbers, void* y) const {
+    if (brief.slope != 0) {
+      return count_up(static_cast<const std::int64_t*>(numbers), brief.slope, tile_,
+                      static_cast<std::int64_t*>(y));
+    }
+    load({.data = static_cast<std::byte*>(const_cast<void*>(numbers)),
+          .width = brief.width,
+          .size = tile_.rows,
+          .pitch = 1},
+         tile_, y);
   }
 
   std::span<const sdk::Instruction> code_;
-  std::span<const Places> operands_;
+  const Tiling& tiling_;
+  std::span<const Step> steps_;
+  const Operands& operands_;
   std::span<Block> blocks_;
-  std::array<const void*, MAX_INSTRUCTIONS> results_{};
+  Tiling::Cursor cursor_;
+  Tile tile_{};
+  std::array<const void*, Routine::most_steps> results_;
 };
-
-// The operation on `count` elements: y = a op b.
-void combine(const sdk::Accumulation& task, std::int64_t count, const void* a, const void* b,
-             void* y) {
-  apply(task.operation, task.x.type, count, {a, b, b}, y);
-}
-
-// Short rows are taken several at a time, and folded in halves at the end.
-void reduce_columns(const sdk::Accumulation& task, std::int64_t width, std::byte* x, std::byte* y) {
-  const ElementType type = task.x.type;
-  std::int64_t rows = width == task.inner ? std::min(block_size / width, task.length) : 1;
-  Block totals;
-  std::memcpy(&totals, x, rows * width * width_of(type));
-  for (std::int64_t row = rows; row < task.length; row += rows) {
-    combine(task, std::min(rows, task.length - row) * width, &totals,
-            advanced(x, type, row * task.inner), &totals);
-  }
-  for (; rows > 1; rows -= rows / 2) {
-    combine(task, rows / 2 * width, &totals, advanced(&totals, type, (rows - rows / 2) * width),
-            &totals);
-  }
-  std::memcpy(y, &totals, width * width_of(type));
-}
-
-void scan_columns(const sdk::Accumulation& task, std::int64_t width, std::byte* x, std::byte* y) {
-  const std::int64_t pitch = task.inner * width_of(task.x.type);
-  std::memcpy(y, x, width * width_of(task.x.type));
-  for (std::int64_t row = 1; row < task.length; ++row) {
-    combine(task, width, y + (row - 1) * pitch, x + row * pitch, y + row * pitch);
-  }
-}
 
 }  // namespace
 
-void evaluate(const sdk::Formula& formula) {
-  std::vector<Places> operands;
-  operands.reserve(formula.operands.size());
-  for (const Value& value : formula.operands)
-    operands.push_back({.type = value.type, .data = data(value), .size = value.size()});
-#pragma omp parallel if (formula.count >= least_for_threads)
-  {
-    Interpreter interpreter(formula, operands);
-#pragma omp for schedule(static) nowait
-    for (std::int64_t first = 0; first < formula.count; first += block_size) {
-      interpreter.run(first, std::min(block_size, formula.count - first));
-    }
+void interpret(const sdk::Formula& formula) {
+  if (formula.count == 0) return;
+  // Asking for an operand's data may run a formula, so it comes before the routine is touched.
+  Operands operands;
+  for (std::size_t i = 0; i < formula.operands.size(); ++i) {
+    const Value& value = formula.operands[i];
+    operands.at(i) = {data(value), width_of(value.type), value.size()};
   }
-}
-
-void accumulate(const sdk::Accumulation& accumulation) {
-  const std::int64_t inner = accumulation.inner;
-  const std::int64_t strips = (inner + block_size - 1) / block_size;
-  const std::int64_t results = accumulation.running ? accumulation.length : 1;
-  const ElementType type = accumulation.x.type;
-  std::byte* in = data(accumulation.x);
-  std::byte* out = data(accumulation.y);
-#pragma omp parallel for if (accumulation.x.size() >= least_for_threads)
-  for (std::int64_t strip = 0; strip < accumulation.outer * strips; ++strip) {
-    const std::int64_t column = strip % strips * block_size;
-    const std::int64_t start = strip / strips * inner;
-    (accumulation.running ? scan_columns : reduce_columns)(
-        accumulation, std::min(block_size, inner - column),
-        advanced(in, type, start * accumulation.length + column),
-        advanced(out, type, start * results + column));
-  }
+  thread_local Routine kept;
+  Routine& routine = kept;
+  routine.compile(formula);
+  share_out(routine.tiling.tiles(), formula.count * std::ssize(routine.steps) / 2,
+            [&](std::int64_t first, std::int64_t end) {
+              Interpreter(formula, routine, operands).run(first, end);
+            });
 }
 
 }  // namespace plumb::cpu

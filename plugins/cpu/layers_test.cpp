@@ -56,14 +56,15 @@ TEST_F(CpuLayers, EachPrimitiveRuns) {
                       {x, constant(ramp({1, gates * 3, 16})), constant(ramp({1, gates * 3, 3}))},
                       {{"hidden_size", std::int64_t{3}}});
   };
-  const auto ran = kernels(
-      {graph.node("ReduceSum", {x, constant(integers({1}, {2}))}),
-       graph.node("PRelu", {x, constant(ramp({4, 1}))}),
-       graph.node("Resize", {x, "", constant(reals({3}, {1, 1, 2}))}), recurrent("RNN", 1),
-       recurrent("GRU", 3), recurrent("LSTM", 4),
-       graph.node("InstanceNormalization", {x, channels, channels}), graph.node("Transpose", {x}),
-       graph.node("Sub", {x, constant(ramp(shape))}), graph.node("Sum", {x, x, x})},
-      ramp(shape));
+  const auto ran =
+      kernels({graph.node("ReduceSum", {x, constant(integers({1}, {2}))}),
+               graph.node("PRelu", {x, constant(ramp({4, 1}))}),
+               graph.node("Resize", {x, "", constant(reals({3}, {1, 1, 2}))}), recurrent("RNN", 1),
+               recurrent("GRU", 3), recurrent("LSTM", 4),
+               graph.node("InstanceNormalization", {x, channels, channels}),
+               graph.node("Transpose", {x}, {{"perm", Integers{1, 0, 2}}}),
+               graph.node("Sub", {x, constant(ramp(shape))}), graph.node("Sum", {x, x, x})},
+              ramp(shape));
   for (const char* primitive : {"reduction:", "prelu:", "resampling:", "rnn:",
                                 "group_normalization:", "reorder:", "binary:", "sum:"})
     EXPECT_THAT(ran, Contains(StartsWith(primitive)));
@@ -75,6 +76,19 @@ TEST_F(CpuLayers, AResizeReadsAConvolutionInItsOwnLayout) {
   const auto y = graph.node("Resize", {sums, "", constant(reals({4}, {1, 1, 2, 3}))},
                             {{"mode", std::string("linear")}});
   EXPECT_THAT(kernels({y}, ramp({1, 5, 6, 7})), Contains(StartsWith("resampling:")));
+}
+
+TEST_F(CpuLayers, ANormalizationTakesInTheScaleTheShiftAndTheReluAfterIt) {
+  const auto sums =
+      graph.node("Conv", {graph.input("x", f32, {1, 5, 6, 7}), constant(ramp({20, 5, 3, 3}))});
+  const auto both = graph.node("Concat", {sums, sums}, {{"axis", std::int64_t{1}}});
+  const auto any = constant(ramp({40}));
+  const auto variance = constant(reals({40}, std::vector(40, 2.0)));
+  auto y = graph.node("BatchNormalization", {both, any, any, any, variance});
+  for (const char* op : {"Mul", "Add"}) y = graph.node(op, {y, constant(ramp({40, 1, 1}))});
+  const auto ran = kernels({graph.node("Relu", {y})}, ramp({1, 5, 6, 7}));
+  EXPECT_THAT(ran, Contains(StartsWith("batch_normalization:")));
+  EXPECT_THAT(ran, Not(Contains("formula")));
 }
 
 TEST_F(CpuLayers, ASinglePixelIsResizedByAFormula) {

@@ -1,144 +1,157 @@
-#include "plugins/cpu/onednn.h"
-#include "plugins/sdk/shapes.h"
+#include <algorithm>
+
+#include "plugins/cpu/direct_algebra.h"
+#include "plugins/cpu/post_ops.h"
+#include "plugins/sdk/layouts.h"
 
 namespace plumb::cpu {
 namespace {
 
+using enum ElementType;
 using sdk::MatrixProduct;
 
-// A primitive for one pair of shapes, and one form of epilogue.
-struct Plan {
-  Shape a_shape;
-  Shape b_shape;
-  std::size_t absorbed;
-  dnnl::primitive_desc descriptor;
-  dnnl::primitive primitive;
-  dnnl::memory packed_b;
-  bool finishes = false;  // Whether the primitive adds C and applies the epilogue.
+// A constant right factor, in the layout that the primitive last asked for.
+struct PackedFactor {
+  Descriptor wanted_by;
+  Value weights;
 };
 
-// oneDNN broadcasts the batch axes of operands of equal rank.
-struct Layouts {
-  explicit Layouts(const MatrixProduct& product) {
+// Whether oneDNN's kernels take the view: its matrices transposed, or its heads as Attention has
+// them.
+bool is_known_order(const View& view) {
+  const std::size_t rank = view.shape.size();
+  const auto has_order = [&](const Integers& order) {
+    return order.size() == rank && sdk::has_strides(view, sdk::strides_in_order(view.shape, order));
+  };
+  return std::ranges::min(std::span(view.shape).subspan(rank > 2 ? 1 : 0)) > 1 &&
+         (has_order({1, 0}) || has_order({0, 2, 1}) || has_order({0, 1, 3, 2}) ||
+          has_order({0, 2, 1, 3}) || has_order({0, 3, 1, 2}));
+}
+
+// The factors in f32 and of equal rank, which oneDNN needs to broadcast their batch axes.
+struct Factors {
+  explicit Factors(const MatrixProduct& product) : a(as_type(product.a, f32)), b(product.b) {
     Shape a_shape{product.rows, product.inner};
     Shape b_shape{product.inner, product.columns};
-    Shape y_shape{product.rows, product.columns};
+    y = {product.rows, product.columns};
     if (product.b.rank() <= 2 && product.a.rank() > 2) {
       // With one right factor for all, the batch is more rows.
-      a_shape[0] = y_shape[0] = product.a.size() / product.inner;
+      a_shape[0] = y[0] = product.a.size() / product.inner;
+    } else if (product.b.rank() > 2 && product.b.rank() <= 4 &&
+               product.a.rank() == product.b.rank() &&
+               std::equal(a.shape.begin(), a.shape.end() - 2, b.shape.begin())) {
+      a_shape = a.shape;
+      b_shape = b.shape;
+      y = product.output_shape;
     } else if (product.b.rank() > 2) {
       for (const auto& axis : product.batch.axes) {
         a_shape.insert(a_shape.begin(), axis.a_stride == 0 ? 1 : axis.extent);
         b_shape.insert(b_shape.begin(), axis.b_stride == 0 ? 1 : axis.extent);
-        y_shape.insert(y_shape.begin(), axis.extent);
+        y.insert(y.begin(), axis.extent);
       }
     }
-    a = factor(a_shape, product.a_strides);
-    b = factor(b_shape, product.b_strides);
-    y = plain_layout(ElementType::f32, y_shape);
+    arrange(a, std::move(a_shape), product.a_strides);
+    arrange(b, std::move(b_shape), product.b_strides);
   }
 
-  static dnnl::memory::desc factor(const Shape& shape, MatrixProduct::Strides matrix) {
-    Shape strides = sdk::row_major_strides(shape);
+  static void arrange(View& factor, Shape shape, MatrixProduct::Strides matrix) {
+    factor.strides = sdk::row_major_strides(shape);
     // A transposed vector has the same layout either way.
     if (shape[shape.size() - 2] > 1 && shape.back() > 1) {
-      strides[shape.size() - 2] = matrix.row;
-      strides.back() = matrix.column;
+      factor.strides[shape.size() - 2] = matrix.row;
+      factor.strides.back() = matrix.column;
     }
-    return plain_layout(ElementType::f32, shape, strides);
+    factor.shape = std::move(shape);
+    if (factor.value.type != f32 || factor.value.buffer->view() == nullptr) return;
+    if (View stored = sdk::in_memory(factor); is_known_order(stored)) {
+      // oneDNN reads the stride of a batch of one too.
+      if (stored.shape[0] == 1) stored.strides[0] = element_count(stored.shape);
+      factor = std::move(stored);
+    }
   }
 
-  dnnl::memory::desc a;
-  dnnl::memory::desc b;
-  dnnl::memory::desc y;
+  View a;
+  View b;  // Still of its own type.
+  Shape y;
 };
-
-dnnl::memory laid_out(const Value& value, const dnnl::memory::desc& layout) {
-  return {layout, engine(), data(value)};
-}
 
 bool has_plain_bias(const MatrixProduct& product) {
   return product.c == nullptr ||
          (product.beta == 1 && product.c_strides.row == 0 && product.c->size() == product.columns);
 }
 
-dnnl::memory::desc bias_layout(const MatrixProduct& product) {
-  return product.c == nullptr ? dnnl::memory::desc()
-                              : plain_layout(ElementType::f32, {1, product.columns});
+Descriptor describe(const Layout& a, const Layout& b, const Shape& y, bool packs, bool has_bias,
+                    const PostOps& post_ops) {
+  Shape bias(y.size(), 1);
+  bias.back() = y.back();
+  const dnnl::matmul::primitive_desc descriptor(
+      engine(), described(a), packs ? any_layout(f32, b.shape) : described(b),
+      has_bias ? described({f32, bias}) : dnnl::memory::desc(), described({f32, y}),
+      post_ops.attributes({f32, y}, y.size() - 1), or_empty);
+  return has_bias || post_ops != PostOps() ? optimized(descriptor) : Descriptor(descriptor);
 }
 
-Plan make_plan(const Call& call, const MatrixProduct& product, const Layouts& layouts,
-               const sdk::Epilogue& epilogue) {
-  Plan plan{product.a.shape, product.b.shape, call.absorbed};
-  const bool packs = product.b.constant && product.b.rank() <= 2;
-  const auto b = packs ? any_layout(ElementType::f32, layouts.b.get_dims()) : layouts.b;
-  if (product.alpha == 1 && has_plain_bias(product) && has_post_ops(epilogue)) {
-    plan.descriptor = dnnl::matmul::primitive_desc(
-        engine(), layouts.a, b, bias_layout(product), layouts.y,
-        attributes_of(epilogue, layouts.y, layouts.y.get_ndims() - 1), /*allow_empty=*/true);
-    plan.finishes = is_optimized(plan.descriptor);
+View widened(View factor) {
+  factor.value = as_type(factor.value, f32);
+  return factor;
+}
+
+const void* packed_factor(const Call& call, const View& b, const Descriptor& descriptor) {
+  const auto* known = std::any_cast<PackedFactor>(&call.state);
+  if (known == nullptr || known->wanted_by != descriptor) {
+    const dnnl::memory::desc layout = descriptor.weights_desc(0);
+    PackedFactor factor{descriptor};
+    if (known != nullptr && known->wanted_by.weights_desc(0) == layout) {
+      factor.weights = known->weights;
+    } else if (b.value.type != f32 || described(Layout(b)) != layout) {
+      factor.weights = packed(call, widened(b), true, layout);
+    }
+    known = &call.state.emplace<PackedFactor>(std::move(factor));
   }
-  if (!plan.finishes)
-    plan.descriptor = dnnl::matmul::primitive_desc(engine(), layouts.a, b, layouts.y);
-  plan.primitive = dnnl::primitive(plan.descriptor);
-  if (packs) {
-    plan.packed_b = dnnl::memory(plan.descriptor.weights_desc(), engine());
-    reorder(laid_out(as_type(product.b, ElementType::f32), layouts.b), plan.packed_b);
-  }
-  return plan;
+  return known->weights.buffer ? data(known->weights) : address_of(b);
 }
 
 // Returns whether C and the epilogue are dealt with too.
 bool multiply_reals(const Call& call, const MatrixProduct& product, const sdk::Epilogue& epilogue,
                     const Value& y) {
-  const Layouts layouts(product);
-  const Plan* plan = std::any_cast<Plan>(&call.state);
-  if (plan == nullptr || plan->a_shape != product.a.shape || plan->b_shape != product.b.shape ||
-      plan->absorbed != call.absorbed || (plan->finishes && !has_plain_bias(product))) {
-    plan = &call.state.emplace<Plan>(make_plan(call, product, layouts, epilogue));
-  }
-  const auto as_f32 = [](const Value* value) {
-    return value == nullptr || !value->buffer ? Value{} : as_type(*value, ElementType::f32);
+  const Factors factors(product);
+  const bool packs = product.b.constant && product.b.rank() <= 2;
+  const auto primitive_for = [&](bool has_bias, const PostOps& post_ops) {
+    return &prepared(
+        &call, [](const auto&... parts) { return describe(parts...); }, Layout(factors.a),
+        Layout(f32, factors.b.shape, factors.b.strides), factors.y, packs, has_bias, post_ops);
   };
-  const Value a = as_f32(&product.a);
-  const Value b = as_f32(plan->packed_b ? nullptr : &product.b);
-  const Value bias = as_f32(plan->finishes ? product.c : nullptr);
-  const Value residual = as_f32(plan->finishes ? &epilogue.residual : nullptr);
-  Arguments arguments{{DNNL_ARG_SRC, laid_out(a, layouts.a)},
-                      {DNNL_ARG_WEIGHTS, plan->packed_b ? plan->packed_b : laid_out(b, layouts.b)},
-                      {DNNL_ARG_DST, laid_out(y, layouts.y)}};
-  if (bias.buffer) arguments[DNNL_ARG_BIAS] = laid_out(bias, bias_layout(product));
-  if (plan->finishes) {
-    add_operands(epilogue, plan->descriptor,
-                 residual.buffer ? laid_out(residual, layouts.y) : dnnl::memory(), arguments);
+  PostOps post_ops(epilogue);
+  const Value* bias = product.c;
+  if (bias == nullptr && post_ops.shifts && !post_ops.scales) {
+    bias = &epilogue.shift;
+    post_ops.shifts = false;
   }
-  call.name_kernel(plan->descriptor.impl_info_str());
-  execute(plan->primitive, arguments);
-  return plan->finishes;
-}
-
-// oneDNN has no product of wide integers or of f64. Signed and unsigned wrap to the same bits.
-template <class T>
-void multiply_directly(const MatrixProduct& product, const Value& y) {
-  const T* left = data<T>(product.a);
-  const T* right = data<T>(product.b);
-  T* result = data<T>(y);
-  const std::int64_t rows = y.size() / product.columns;
-#pragma omp parallel for if (y.size() * product.inner > 65536)
-  for (std::int64_t row = 0; row < rows; ++row) {
-    const auto [a_matrix, b_matrix] = product.batch.locate(row / product.rows);
-    const T* a =
-        left + a_matrix * product.rows * product.inner + row % product.rows * product.a_strides.row;
-    const T* b = right + b_matrix * product.inner * product.columns;
-    const std::span out(result + row * product.columns, product.columns);
-    const auto [b_row, b_column] = product.b_strides;
-    std::ranges::fill(out, 0);
-    for (std::int64_t k = 0; k < product.inner; ++k) {
-      const T factor = a[k * product.a_strides.column];
-      for (std::int64_t n = 0; n < std::ssize(out); ++n)
-        out[n] += factor * b[k * b_row + n * b_column];
-    }
+  Primitive* primitive = nullptr;
+  if (product.alpha == 1 && has_plain_bias(product) && post_ops.is_possible())
+    primitive = primitive_for(bias != nullptr, post_ops);
+  const bool finishes = primitive != nullptr && *primitive;
+  if (!finishes) {
+    bias = nullptr;
+    post_ops = {};
+    primitive = primitive_for(false, post_ops);
+    if (!*primitive)
+      fail("oneDNN has no product of {} and {}", to_string(product.a.shape),
+           to_string(product.b.shape));
   }
+  const View b = packs ? factors.b : widened(factors.b);
+  const Value shift = bias == nullptr ? Value{} : as_type(*bias, f32);
+  const Value residual =
+      post_ops.residual == PostOps::Residual::none ? Value{} : as_type(epilogue.residual, f32);
+  Arguments arguments{
+      {DNNL_ARG_SRC, address_of(factors.a)},
+      {DNNL_ARG_WEIGHTS, packs ? packed_factor(call, b, primitive->descriptor()) : address_of(b)},
+      {DNNL_ARG_DST, data(y)}};
+  if (shift.buffer) arguments.emplace_back(DNNL_ARG_BIAS, data(shift));
+  post_ops.add_operands(epilogue, residual.buffer ? data(residual) : nullptr, arguments);
+  call.name_kernel(primitive->descriptor().impl_info_str());
+  primitive->run(arguments);
+  return finishes;
 }
 
 sdk::Expression scaled(const sdk::Expression& x, float factor) {
@@ -162,9 +175,7 @@ void matrix_product(Call& call) {
     finished |= multiply_reals(call, product, epilogue, y);
   } else {
     call.name_kernel("direct_product");
-    (is_real(type)           ? multiply_directly<double>
-     : info(type).bits == 32 ? multiply_directly<std::uint32_t>
-                             : multiply_directly<std::uint64_t>)(product, y);
+    multiply_directly(call, product, y);
   }
   if (!finished) {
     const sdk::Expression sum = scaled(y, product.alpha);

@@ -1,60 +1,171 @@
 #include "plugins/cpu/memory.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "plugins/sdk/buffer_pool.h"
+#include "plugins/sdk/layouts.h"
 #include "plugins/sdk/lowering.h"
 
 namespace plumb::cpu {
 namespace {
 
-// Fresh memory costs a page fault for every 4 KiB, so large blocks are reused. All CPU devices of
-// a process share them.
-class Pool {
+using Memory = std::shared_ptr<std::byte>;
+
+constexpr std::size_t line = 64;
+constexpr std::size_t least_mapped = 65536;
+
+std::size_t rounded_up(std::size_t bytes, std::size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
+
+// Hands out parts of huge pages, which cost far fewer faults and misses than small ones. A mapping
+// goes back to the system with its last part.
+class Arena {
  public:
-  Tensor take(std::size_t bytes) {
+  Memory take(std::size_t wanted) {
+    constexpr std::size_t page = std::size_t{2} << 20;
+    const std::size_t bytes = rounded_up(wanted, line);
     const std::scoped_lock lock(mutex_);
-    return idle_.take(bytes, [](std::size_t capacity) {
-      return Tensor(ElementType::u8, {static_cast<std::int64_t>(capacity)});
-    });
+    if (const Memory open = open_.lock(); open && bytes <= left_) {
+      left_ -= bytes;
+      return {open, end_ - left_ - bytes};
+    }
+    const std::size_t length = rounded_up(std::max(bytes, 4 * page), page);
+    void* start =
+        mmap(nullptr, length + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) fail("there is no memory for {} bytes", wanted);
+    const auto address = reinterpret_cast<std::size_t>(start);
+    Memory mapping(static_cast<std::byte*>(start) + (rounded_up(address, page) - address),
+                   [=](std::byte* /*aligned*/) { munmap(start, length + page); });
+    madvise(mapping.get(), length, MADV_HUGEPAGE);
+    open_ = mapping;
+    end_ = mapping.get() + length;
+    left_ = length - bytes;
+    return mapping;
   }
 
-  void give_back(Tensor memory, std::size_t bytes) {
+ private:
+  std::mutex mutex_;
+  std::weak_ptr<std::byte> open_;
+  std::byte* end_ = nullptr;
+  std::size_t left_ = 0;
+};
+
+// Memory that was just used is still in the cache. All CPU devices of a process share it.
+class Pool {
+ public:
+  Memory take(std::size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    return idle_.take(bytes, [&](std::size_t capacity) { return arena_.take(capacity); });
+  }
+
+  void give_back(Memory memory, std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
     idle_.give_back(std::move(memory), bytes);
   }
 
  private:
   std::mutex mutex_;
-  sdk::BufferPool<Tensor> idle_;
+  Arena arena_;
+  sdk::BufferPool<Memory> idle_{std::size_t{64} << 20};
 };
 
-class PooledBuffer : public HostBuffer {
+class SmallBuffer : public HostBuffer {
  public:
-  PooledBuffer(std::shared_ptr<Pool> pool, std::size_t bytes)
-      : HostBuffer(pool->take(bytes)), pool_(std::move(pool)), bytes_(bytes) {}
-  PooledBuffer(const PooledBuffer&) = delete;
-  PooledBuffer& operator=(const PooledBuffer&) = delete;
-  ~PooledBuffer() override { pool_->give_back(std::move(tensor), bytes_); }
+  explicit SmallBuffer(std::size_t size)
+      : memory_(std::make_unique_for_overwrite<std::byte[]>(size + line)) {  // NOLINT(*-c-arrays)
+    bytes = memory_.get() + (line - reinterpret_cast<std::size_t>(memory_.get()) % line);
+    is_scratch = true;
+  }
 
  private:
+  std::unique_ptr<std::byte[]> memory_;  // NOLINT(*-c-arrays)
+};
+
+class MappedBuffer : public HostBuffer {
+ public:
+  // The memory goes back to the pool, if there is one.
+  MappedBuffer(Memory memory, std::shared_ptr<Pool> pool, std::size_t size)
+      : memory_(std::move(memory)), pool_(std::move(pool)), size_(size) {
+    bytes = memory_.get();
+    is_scratch = true;
+  }
+  MappedBuffer(const MappedBuffer&) = delete;
+  MappedBuffer& operator=(const MappedBuffer&) = delete;
+  ~MappedBuffer() override {
+    if (pool_) pool_->give_back(std::move(memory_), size_);
+  }
+
+ private:
+  Memory memory_;
   std::shared_ptr<Pool> pool_;
-  std::size_t bytes_;
+  std::size_t size_;
+};
+
+class BorrowedBuffer : public HostBuffer {
+ public:
+  explicit BorrowedBuffer(Tensor host) : host_(std::move(host)) { bytes = host_.data(); }
+
+ private:
+  Tensor host_;
+};
+
+class AliasBuffer : public HostBuffer {
+ public:
+  explicit AliasBuffer(View view) : view_(std::move(view)) {}
+
+  [[nodiscard]] const View* view() const override { return &view_; }
+
+  std::byte* plain_data() override {
+    if (!copy_.buffer) {
+      const Value made = temporary(view_.value.type, view_.shape);
+      copy(nullptr, view_, made);
+      copy_ = made;
+    }
+    return data(copy_);
+  }
+
+ private:
+  View view_;
+  Value copy_;
 };
 
 }  // namespace
 
+std::shared_ptr<sdk::Buffer> borrowed(const Tensor& host) {
+  return std::make_shared<BorrowedBuffer>(host);
+}
+
+std::shared_ptr<sdk::Buffer> alias_of(const View& view) {
+  return std::make_shared<AliasBuffer>(view);
+}
+
 Value temporary(ElementType type, const Shape& shape) {
-  constexpr std::size_t least_pooled = 65536;
   static const auto pool = std::make_shared<Pool>();
   const std::size_t bytes = byte_size(type, shape);
-  if (bytes < least_pooled) return {type, shape, std::make_shared<HostBuffer>(Tensor(type, shape))};
-  return {type, shape, std::make_shared<PooledBuffer>(pool, bytes)};
+  if (bytes < least_mapped) return {type, shape, std::make_shared<SmallBuffer>(bytes)};
+  return {type, shape, std::make_shared<MappedBuffer>(pool->take(bytes), pool, bytes)};
+}
+
+Value lasting(std::size_t bytes) {
+  static Arena arena;
+  const Shape shape{static_cast<std::int64_t>(bytes)};
+  if (bytes < least_mapped) return temporary(ElementType::u8, shape);
+  return {ElementType::u8, shape,
+          std::make_shared<MappedBuffer>(arena.take(bytes), nullptr, bytes)};
+}
+
+void copy(const Call* call, const View& from, const View& to) {
+  if (element_count(to.shape) > 0) evaluate(call, sdk::store_formula(to, from));
 }
 
 void convert(const Value& from, const Value& to) {
-  if (from.size() == 0) return;
-  if (from.type != to.type) return evaluate(sdk::store_formula(to.reshaped(from.shape), from));
+  const View* view = from.buffer->view();
+  if (view != nullptr && view->value.type == from.type)
+    return copy(nullptr, *view, to.reshaped(view->shape));
+  if (from.type != to.type) return copy(nullptr, from, to.reshaped(from.shape));
   std::copy_n(data(from), byte_size(from.type, from.shape), data(to));
 }
 

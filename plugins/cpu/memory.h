@@ -8,13 +8,17 @@
 namespace plumb::cpu {
 
 struct HostBuffer : sdk::Buffer {
-  explicit HostBuffer(Tensor memory) : tensor(std::move(memory)) {}
-
   // In row-major order. Not for use from several threads.
-  virtual std::byte* plain_data() { return tensor.data(); }
+  virtual std::byte* plain_data() { return bytes; }
 
-  Tensor tensor;
+  std::byte* bytes = nullptr;
+  bool is_scratch = false;  // The device's own memory, and not the host's.
 };
+
+std::shared_ptr<sdk::Buffer> borrowed(const Tensor& host);
+
+// It is copied to row-major order when data() is first asked for.
+std::shared_ptr<sdk::Buffer> alias_of(const View& view);
 
 template <class T = std::byte>
 T* data(const Value& value) {
@@ -22,6 +26,12 @@ T* data(const Value& value) {
 }
 
 Value temporary(ElementType type, const Shape& shape);
+
+// Bytes that a model keeps, such as packed weights.
+Value lasting(std::size_t bytes);
+
+// Converts to the target's type, and names no kernel. See evaluate() for the call.
+void copy(const Call* call, const View& from, const View& to);
 
 // Converts each element to the type of `to`.
 void convert(const Value& from, const Value& to);

@@ -1,7 +1,9 @@
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
-#include "plugins/cpu/onednn.h"
+#include "plugins/cpu/primitive.h"
 #include "plugins/cpu/taps.h"
 
 namespace plumb::cpu {
@@ -67,21 +69,12 @@ void average_pool(const Window& window, bool count_padding, const Value& x, cons
   for (std::int64_t o = 0; o < y.size(); ++o) out[o] /= divisors[o % divisors.size()];
 }
 
-bool holds_minus_infinity(const dnnl::memory& memory) {
-  const std::span all(static_cast<const float*>(memory.get_data_handle()),
-                      memory.get_desc().get_size() / sizeof(float));
-  // Counting vectorises, and searching does not.
-  return std::ranges::count(all, -std::numeric_limits<float>::infinity()) > 0;
-}
-
 // Returns false, having done nothing, where oneDNN's pooling is not ONNX's.
-bool run_primitive(Call& call, const Window& window, dnnl::algorithm algorithm, const Value& x) {
-  if (x.type != ElementType::f32 || x.size() == 0 || call.node.has_output(1)) return false;
-  const dnnl::memory source = memory_of(x);
-  // Its maximum starts from the lowest finite number.
-  if (algorithm == dnnl::algorithm::pooling_max && holds_minus_infinity(source)) return false;
+bool run_primitive(Call& call, const Window& window, dnnl::algorithm algorithm) {
+  const Value& input = call.input(0);
+  if (working_type(input.type) != ElementType::f32 || input.size() == 0 || call.node.has_output(1))
+    return false;
   // It has no ceil_mode, so an overhang is more padding, which it would count.
-  Shape gaps;
   Shape pads_end;
   for (const WindowAxis& axis : window.own_axes()) {
     const std::int64_t needed =
@@ -90,17 +83,33 @@ bool run_primitive(Call& call, const Window& window, dnnl::algorithm algorithm, 
       return false;
     }
     pads_end.push_back(std::max<std::int64_t>(needed, 0));
-    gaps.push_back(axis.dilation - 1);
   }
-  const dnnl::pooling_forward::primitive_desc descriptor(
-      engine(), dnnl::prop_kind::forward_inference, algorithm, source.get_desc(),
-      any_layout(x.type, window.output_shape(x.shape[0], x.shape[1])),
-      window.list(&WindowAxis::stride), window.list(&WindowAxis::kernel), gaps,
-      window.list(&WindowAxis::pad_begin), pads_end, dnnl::primitive_attr(), /*allow_empty=*/true);
-  if (!descriptor) return false;
-  const Value y = temporary(x.type, descriptor.dst_desc());
-  execute(call, descriptor, {{DNNL_ARG_SRC, source}, {DNNL_ARG_DST, memory_of(y)}});
-  deliver(call, call.type(0), y);
+  const auto describe = [](dnnl::algorithm kind, const Layout& x, const Layout& y,
+                           const Shape& strides, const Shape& kernel, Shape gaps,
+                           const Shape& before, const Shape& after) {
+    for (std::int64_t& gap : gaps) --gap;
+    return dnnl::pooling_forward::primitive_desc(engine(), inference, kind, described(x),
+                                                 described(y), strides, kernel, gaps, before, after,
+                                                 {}, or_empty);
+  };
+  const Layout from = channels_last(ElementType::f32, input.shape);
+  const Layout to =
+      channels_last(ElementType::f32, window.output_shape(input.shape[0], input.shape[1]));
+  Primitive& primitive =
+      prepared(&call, describe, algorithm, from, to, window.list(&WindowAxis::stride),
+               window.list(&WindowAxis::kernel), window.list(&WindowAxis::dilation),
+               window.list(&WindowAxis::pad_begin), pads_end);
+  if (!primitive) return false;
+  const View x = arranged(call, input, from);
+  const View y = temporary(to);
+  primitive.run({{DNNL_ARG_SRC, address_of(x)}, {DNNL_ARG_DST, address_of(y)}});
+  // Its maximum starts from the lowest finite number, which may then stand for minus infinity.
+  using Limits = std::numeric_limits<float>;
+  if (algorithm == dnnl::algorithm::pooling_max &&
+      !is_within(y, std::nextafter(Limits::lowest(), 0.0F), Limits::infinity()))
+    return false;
+  call.name_kernel(primitive.name());
+  deliver(call, input.type, y);
   return true;
 }
 
@@ -114,11 +123,11 @@ void pool(Call& call) {
   const bool count_padding = call.node.integer_or("count_include_pad", 0) != 0;
   const auto average = count_padding ? dnnl::algorithm::pooling_avg_include_padding
                                      : dnnl::algorithm::pooling_avg_exclude_padding;
-  const Value x = as_type(input, working_type(input.type));
   if (element_count(shape) > 0 &&
-      run_primitive(call, window, maximum ? dnnl::algorithm::pooling_max : average, x))
+      run_primitive(call, window, maximum ? dnnl::algorithm::pooling_max : average))
     return;
 
+  const Value x = as_type(input, working_type(input.type));
   const Value& output = call.output(0, input.type, shape);
   if (call.node.has_output(1)) call.output(1, ElementType::i64, shape);
   if (output.size() == 0) return;

@@ -7,9 +7,7 @@ namespace plumb::cpu {
 namespace {
 
 using enum ElementType;
-using Layout = dnnl::memory::desc;
 using Names = std::vector<std::string>;
-using sdk::View;
 
 // Which of ONNX's gates each of oneDNN's is.
 Integers gate_order(const Node& node) {
@@ -35,8 +33,49 @@ dnnl::algorithm activation_of(const Node& node, std::int64_t directions) {
   return each_has({"Tanh"}) ? eltwise_tanh : undef;
 }
 
-// Weights in the layout that the primitive last asked for, by argument.
-using PackedWeights = Arguments;
+// All that a primitive depends on.
+struct Form {
+  std::int64_t gates, steps, batch, width, size;
+  dnnl::rnn_direction direction;
+  dnnl::algorithm activation;
+  bool resets_late, has_peepholes;
+
+  bool operator==(const Form&) const = default;
+};
+
+Descriptor describe(const Form& form) {
+  const auto& [gates, steps, batch, width, size, direction, activation, resets_late,
+               has_peepholes] = form;
+  const std::int64_t directions = direction == dnnl::rnn_direction::bidirectional_concat ? 2 : 1;
+  const auto plain = [](const Shape& shape, bool present = true) {
+    return present ? described({f32, shape}) : dnnl::memory::desc();
+  };
+  const auto x = plain({steps, batch, width});
+  const auto y = plain({steps, batch, directions * size});
+  const auto state = plain({1, directions, batch, size});
+  const auto bias = plain({1, directions, resets_late ? 4 : gates, size});
+  const auto w = any_layout(f32, {1, directions, width, gates, size});
+  const auto r = any_layout(f32, {1, directions, size, gates, size});
+  if (gates == 4) {
+    return dnnl::lstm_forward::primitive_desc(engine(), inference, direction, x, state, state, w, r,
+                                              plain({1, directions, 3, size}, has_peepholes), bias,
+                                              y, state, state, {}, or_empty);
+  }
+  if (gates == 1) {
+    return dnnl::vanilla_rnn_forward::primitive_desc(engine(), inference, activation, direction, x,
+                                                     state, w, r, bias, y, state,
+                                                     dnnl::primitive_attr(), or_empty);
+  }
+  if (resets_late) {
+    return dnnl::lbr_gru_forward::primitive_desc(engine(), inference, direction, x, state, w, r,
+                                                 bias, y, state, {}, or_empty);
+  }
+  return dnnl::gru_forward::primitive_desc(engine(), inference, direction, x, state, w, r, bias, y,
+                                           state, {}, or_empty);
+}
+
+// Constant weights in the layout that the primitive last asked for, by input.
+using PackedWeights = std::map<int, std::pair<dnnl::memory::desc, Value>>;
 
 // A node in oneDNN's terms. Its tensors are f32, have time first, and an axis for the one layer.
 class Layer {
@@ -78,29 +117,35 @@ class Layer {
     const Value y = temporary(f32, Shape{steps_, batch_, directions_ * size_});
     const Value bias = biases();
     const Value first_hidden = initial(5);
-    const Value first_cell = initial(6);
+    const Value first_cell = gates_ == 4 ? initial(6) : Value{};
     const Value hidden = temporary(f32, first_hidden.shape);
-    const Value cell = temporary(f32, first_hidden.shape);
+    const Value cell = gates_ == 4 ? temporary(f32, first_hidden.shape) : Value{};
     const Value peepholes = call_.has_input(7) ? in_order(7, {0, 2, 1}) : Value{};
-    Arguments arguments{{DNNL_ARG_SRC_LAYER, plain(x)},
-                        {DNNL_ARG_SRC_ITER, plain(first_hidden)},
-                        {DNNL_ARG_BIAS, plain(bias)},
-                        {DNNL_ARG_DST_LAYER, plain(y)},
-                        {DNNL_ARG_DST_ITER, plain(hidden)}};
+    using enum dnnl::rnn_direction;
+    const auto direction = directions_ == 2                            ? bidirectional_concat
+                           : call_.node.word("direction") == "reverse" ? unidirectional_right2left
+                                                                       : unidirectional_left2right;
+    Primitive& primitive = prepared(
+        &call_, [](const Form& form) { return describe(form); },
+        Form{gates_, steps_, batch_, width_, size_, direction, activation_, resets_late_,
+             call_.has_input(7)});
+    if (!primitive) return false;
+    const Value w = weights(1, primitive.descriptor().weights_desc(0));
+    const Value r = weights(2, primitive.descriptor().weights_desc(1));
+    Arguments arguments{{DNNL_ARG_SRC_LAYER, data(x)},     {DNNL_ARG_SRC_ITER, data(first_hidden)},
+                        {DNNL_ARG_WEIGHTS_LAYER, data(w)}, {DNNL_ARG_WEIGHTS_ITER, data(r)},
+                        {DNNL_ARG_BIAS, data(bias)},       {DNNL_ARG_DST_LAYER, data(y)},
+                        {DNNL_ARG_DST_ITER, data(hidden)}};
     if (gates_ == 4) {
-      arguments[DNNL_ARG_SRC_ITER_C] = plain(first_cell);
-      arguments[DNNL_ARG_DST_ITER_C] = plain(cell);
+      arguments.emplace_back(DNNL_ARG_SRC_ITER_C, data(first_cell));
+      arguments.emplace_back(DNNL_ARG_DST_ITER_C, data(cell));
     }
-    if (peepholes.buffer)
-      arguments[DNNL_ARG_WEIGHTS_PEEPHOLE] = plain(peepholes, {1, directions_, 3, size_});
-    const dnnl::primitive_desc descriptor = describe(arguments);
-    if (!descriptor) return false;
-    arguments[DNNL_ARG_WEIGHTS_LAYER] = packed(1, descriptor.weights_desc(0));
-    arguments[DNNL_ARG_WEIGHTS_ITER] = packed(2, descriptor.weights_desc(1));
-    execute(call_, descriptor, arguments);
+    if (peepholes.buffer) arguments.emplace_back(DNNL_ARG_WEIGHTS_PEEPHOLE, data(peepholes));
+    call_.name_kernel(primitive.name());
+    primitive.run(arguments);
     emit(0, View(y.reshaped({steps_, batch_, directions_, size_})).transposed({0, 2, 1, 3}));
-    emit(1, View(hidden).at(0, 0));
-    emit(2, View(cell).at(0, 0));
+    if (call_.node.has_output(1)) emit(1, View(hidden).at(0, 0));
+    if (call_.node.has_output(2)) emit(2, View(cell).at(0, 0));
     return true;
   }
 
@@ -110,9 +155,15 @@ class Layer {
   }
 
   [[nodiscard]] Value initial(std::size_t index) const {
-    const sdk::Expression given =
-        call_.has_input(index) ? time_first(call_.input(index)) : sdk::Expression(0);
-    return sdk::compute(call_, f32, given.as(f32).expanded({1, directions_, batch_, size_}));
+    const Shape shape{1, directions_, batch_, size_};
+    if (!call_.has_input(index)) return zeros(shape);
+    return sdk::compute(call_, f32, time_first(call_.input(index))).reshaped(shape);
+  }
+
+  static Value zeros(const Shape& shape) {
+    Value all = temporary(f32, shape);
+    std::fill_n(data<float>(all), all.size(), 0.0F);
+    return all;
   }
 
   // Some gates of an input, as [directions, gates, size, the rest].
@@ -127,11 +178,8 @@ class Layer {
 
   // ONNX's two biases are summed, except where a GRU's reset comes between them.
   [[nodiscard]] Value biases() const {
-    Value all = temporary(f32, Shape{1, directions_, resets_late_ ? 4 : gates_, size_});
-    if (!call_.has_input(3)) {
-      std::fill_n(data<float>(all), all.size(), 0.0F);
-      return all;
-    }
+    Value all = zeros({1, directions_, resets_late_ ? 4 : gates_, size_});
+    if (!call_.has_input(3)) return all;
     const View given = call_.input(3).reshaped({directions_, 2 * gates_, size_});
     for (std::int64_t i = 0; i < all.shape[2]; ++i) {
       sdk::assign(call_, View(all).at(0, 0).at(1, i),
@@ -142,50 +190,18 @@ class Layer {
     return all;
   }
 
-  [[nodiscard]] dnnl::memory packed(int index, const Layout& layout) const {
+  [[nodiscard]] Value weights(int index, const dnnl::memory::desc& layout) const {
     if (!call_.state.has_value()) call_.state = PackedWeights{};
-    dnnl::memory& kept = std::any_cast<PackedWeights&>(call_.state)[index];
-    if (kept && kept.get_desc() == layout) return kept;
-    const Value weights = in_order(index, order_);
-    dnnl::memory result(layout, engine());
-    reorder({{layout.get_dims(), data_type(f32), dnnl::memory::format_tag::ldgoi},
-             engine(),
-             data(weights)},
-            result);
-    if (call_.input(index).constant && call_.backend.optimizes()) kept = result;
+    auto& kept = std::any_cast<PackedWeights&>(call_.state)[index];
+    if (kept.second.buffer && kept.first == layout) return kept.second;
+    const Value& input = call_.input(index);
+    const Value given = gates_ == 4 ? in_order(index, order_) : as_type(input, f32);
+    Value result = packed(call_,
+                          View(given.reshaped({1, directions_, gates_, size_, input.shape[2]}))
+                              .transposed({0, 1, 4, 2, 3}),
+                          input.constant, layout);
+    if (input.constant) kept = {layout, result};
     return result;
-  }
-
-  [[nodiscard]] dnnl::primitive_desc describe(const Arguments& arguments) const {
-    using enum dnnl::rnn_direction;
-    const auto of = [&](int argument) {
-      return arguments.contains(argument) ? arguments.at(argument).get_desc() : Layout{};
-    };
-    const auto direction = directions_ == 2                            ? bidirectional_concat
-                           : call_.node.word("direction") == "reverse" ? unidirectional_right2left
-                                                                       : unidirectional_left2right;
-    const Layout x = of(DNNL_ARG_SRC_LAYER);
-    const Layout y = of(DNNL_ARG_DST_LAYER);
-    const Layout state = of(DNNL_ARG_SRC_ITER);
-    const Layout bias = of(DNNL_ARG_BIAS);
-    const Layout w = any_layout(f32, {1, directions_, width_, gates_, size_});
-    const Layout r = any_layout(f32, {1, directions_, size_, gates_, size_});
-    if (gates_ == 4) {
-      return dnnl::lstm_forward::primitive_desc(engine(), inference, direction, x, state, state, w,
-                                                r, of(DNNL_ARG_WEIGHTS_PEEPHOLE), bias, y, state,
-                                                state, {}, or_empty);
-    }
-    if (gates_ == 1) {
-      return dnnl::vanilla_rnn_forward::primitive_desc(engine(), inference, activation_, direction,
-                                                       x, state, w, r, bias, y, state,
-                                                       dnnl::primitive_attr(), or_empty);
-    }
-    if (resets_late_) {
-      return dnnl::lbr_gru_forward::primitive_desc(engine(), inference, direction, x, state, w, r,
-                                                   bias, y, state, {}, or_empty);
-    }
-    return dnnl::gru_forward::primitive_desc(engine(), inference, direction, x, state, w, r, bias,
-                                             y, state, {}, or_empty);
   }
 
   void emit(std::size_t index, const View& result) const {

@@ -63,15 +63,17 @@ bool resample(Call& call) {
     if (!samples_alike(node, from[axis], (*to)[axis])) return false;
   }
   // It reads a neighbour whose weight is zero.
-  const Value input = widened(call, 0);
-  if (linear && !is_finite(input)) return false;
-  const dnnl::memory x = memory_of(input);
-  return run(call,
-             dnnl::resampling_forward::primitive_desc(
-                 engine(), inference,
-                 linear ? dnnl::algorithm::resampling_linear : dnnl::algorithm::resampling_nearest,
-                 x.get_desc(), any_layout(input.type, *to), {}, or_empty),
-             *to, {{DNNL_ARG_SRC, x}});
+  const View x = arranged(call, call.input(0), layout_like(call.input(0), ElementType::f32, from));
+  if (linear && !is_finite(x)) return false;
+  const auto describe = [](bool interpolates, const Layout& input, const Layout& output) {
+    return optimized(dnnl::resampling_forward::primitive_desc(
+        engine(), inference,
+        interpolates ? dnnl::algorithm::resampling_linear : dnnl::algorithm::resampling_nearest,
+        described(input), described(output), {}, or_empty));
+  };
+  const Layout y = layout_like(call.input(0), ElementType::f32, *to);
+  return run(call, prepared(&call, describe, linear, Layout(x), y), y,
+             {{DNNL_ARG_SRC, address_of(x)}});
 }
 
 }  // namespace plumb::cpu

@@ -1,43 +1,81 @@
 // oneDNN has no primitive for this.
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
+#include <cmath>
 
 #include "plugins/cpu/memory.h"
+#include "plugins/cpu/threads.h"
 #include "plugins/sdk/shapes.h"
 
 namespace plumb::cpu {
 namespace {
 
+// A number that rises as x comes later in the result. NaN counts as the largest, and both zeros
+// as equal.
+template <class T>
+std::uint64_t rank_of(T x, bool largest) {
+  constexpr std::uint64_t top_bit = std::uint64_t{1} << 63;
+  std::uint64_t rank = 0;
+  if constexpr (std::is_floating_point_v<T>) {
+    const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(x) + 0.0);
+    rank = std::isnan(x) ? UINT64_MAX : bits >= top_bit ? ~bits : bits | top_bit;
+  } else {
+    rank = static_cast<std::uint64_t>(x) ^ (std::is_signed_v<T> ? top_bit : 0);
+  }
+  return largest ? ~rank : rank;
+}
+
+using Ranked = std::vector<std::pair<std::uint64_t, std::int64_t>>;
+
+// Leaves the first `count`, with the last of them at the back.
+void thin_out(Ranked& candidates, std::int64_t count) {
+  std::ranges::nth_element(candidates, candidates.begin() + count - 1);
+  candidates.resize(count);
+}
+
+// Once there are enough candidates, one comparison with the worst rules out most elements.
+template <class T>
+void select_line(const sdk::TopK& top, const T* x, Ranked& candidates) {
+  const std::int64_t stride = top.inner;
+  candidates.clear();
+  for (std::int64_t i = 0; i < top.count; ++i)
+    candidates.emplace_back(rank_of(x[i * stride], top.largest), i);
+  T worst = x[std::ranges::max(candidates).second * stride];
+  for (std::int64_t i = top.count; i < top.length; ++i) {
+    const T number = x[i * stride];
+    if (top.largest ? number <= worst : number >= worst) continue;
+    candidates.emplace_back(rank_of(number, top.largest), i);
+    if (std::ssize(candidates) < 2 * top.count + 4) continue;
+    thin_out(candidates, top.count);
+    worst = x[candidates.back().second * stride];
+  }
+  thin_out(candidates, top.count);
+}
+
 template <class T>
 void select_top(const sdk::TopK& top, const T* x, T* values, std::int64_t* indices) {
-  Integers order(top.length);
-#pragma omp parallel for firstprivate(order) if (top.outer * top.length * top.inner > 4096)
-  for (std::int64_t line = 0; line < top.outer * top.inner; ++line) {
-    const T* in = x + line / top.inner * top.length * top.inner + line % top.inner;
-    // NaN counts as the largest, which keeps the order strict.
-    const auto less = [&](std::int64_t i, std::int64_t j) {
-      const T a = in[i * top.inner];
-      const T b = in[j * top.inner];
-      return a < b || (!std::isnan(a) && std::isnan(b));
-    };
-    std::ranges::iota(order, 0);
-    const auto precedes = [&](std::int64_t i, std::int64_t j) {
-      return less(i, j) == less(j, i) ? i < j : less(i, j) != top.largest;
-    };
-    std::ranges::partial_sort(order, order.begin() + top.count, precedes);
-    for (std::int64_t k = 0; k < top.count; ++k) {
-      const std::int64_t at = (line / top.inner * top.count + k) * top.inner + line % top.inner;
-      values[at] = in[order[k] * top.inner];
-      indices[at] = order[k];
+  const std::int64_t lines = top.count == 0 ? 0 : top.outer * top.inner;
+  share_out(lines, 4 * lines * top.length, [&](std::int64_t first, std::int64_t end) {
+    Ranked candidates;
+    for (std::int64_t line = first; line < end; ++line) {
+      const T* in = x + line / top.inner * top.length * top.inner + line % top.inner;
+      select_line(top, in, candidates);
+      std::ranges::sort(candidates);
+      for (std::int64_t k = 0; k < top.count; ++k) {
+        const std::int64_t at = (line / top.inner * top.count + k) * top.inner + line % top.inner;
+        indices[at] = candidates[k].second;
+        values[at] = in[indices[at] * top.inner];
+      }
     }
-  }
+  });
 }
 
 }  // namespace
 
 void top_k(Call& call) {
   const sdk::TopK top(call);
+  call.name_kernel("selection");
   const Value x = as_type(call.input(0), working_type(call.input(0).type));
   const Value& values = call.output(0, call.input(0).type, top.output_shape);
   const Value& indices = call.output(1, ElementType::i64, top.output_shape);

@@ -2,10 +2,11 @@
 
 #include <oneapi/dnnl/dnnl.h>
 
-#include <array>
+#include <algorithm>
 #include <cmath>
 
 #include "plugins/cpu/taps.h"
+#include "plugins/cpu/threads.h"
 
 namespace plumb::cpu {
 namespace {
@@ -28,26 +29,63 @@ Value as_f32(const Value* value) {
   return value == nullptr ? Value{} : as_type(*value, ElementType::f32);
 }
 
-// The element for an output channel, of an operand that may be absent or hold one for all.
-float of_channel(const Value& operand, std::int64_t channel) {
-  return operand.buffer ? data<float>(operand)[operand.size() == 1 ? 0 : channel] : 0;
+float of_channel(const Value& bias, std::int64_t channel) {
+  return bias.buffer ? data<float>(bias)[channel] : 0;
 }
 
-// Linear interpolation along the axes from `first` on, with zero outside the plane.
-float interpolate(const float* plane, const sdk::Window& window, const std::array<float, 3>& at,
-                  std::size_t first, std::int64_t position) {
-  if (first == at.size()) return plane[position];
-  const std::int64_t length = window.axes[first].input;
-  if (!(at[first] > -1 && at[first] < static_cast<float>(length))) return 0;
-  const float below = std::floor(at[first]);
-  const auto index = static_cast<std::int64_t>(below);
-  const auto side = [&](std::int64_t i) {
-    return i < 0 || i >= length ? 0
-                                : interpolate(plane, window, at, first + 1, position * length + i);
+// The corners around each window's sample for one tap, which the channels of an offset group share.
+class Samples {
+ public:
+  Samples(const sdk::Window& window, std::int64_t tap, const float* offsets)
+      : count_(window.product(&WindowAxis::output)), corners_(count_ << window.rank, {0, 1}) {
+    std::int64_t outputs = 1;  // Within the axis.
+    std::int64_t inputs = 1;
+    for (std::size_t a = window.rank; a-- > 0;) {
+      const WindowAxis& axis = window.own_axes()[a];
+      const std::int64_t start = tap % axis.kernel * axis.dilation - axis.pad_begin;
+      for (std::int64_t o = 0; o < count_; ++o) {
+        const float at = static_cast<float>(o / outputs % axis.output * axis.stride + start) +
+                         offsets[a * count_ + o];
+        const bool near = at > -1 && at < static_cast<float>(axis.input);
+        const float below = near ? std::floor(at) : -2;
+        for (std::int64_t c = 0; c < 1 << window.rank; ++c) {
+          const bool upper = (c >> a & 1) != 0;
+          const std::int64_t index = static_cast<std::int64_t>(below) + (upper ? 1 : 0);
+          Corner& corner = corners_[c * count_ + o];
+          const bool inside = corner.position >= 0 && index >= 0 && index < axis.input;
+          corner.position = inside ? corner.position + index * inputs : -1;
+          corner.weight = inside ? corner.weight * (upper ? at - below : 1 - (at - below)) : 0;
+        }
+      }
+      tap /= axis.kernel;
+      outputs *= axis.output;
+      inputs *= axis.input;
+    }
+  }
+
+  // Linear interpolation, with zero outside the plane. The mask may be null.
+  void take(const float* plane, const float* mask, float* out) const {
+    std::fill_n(out, count_, 0.0F);
+    for (const Corner* corner = corners_.data(); corner != std::to_address(corners_.end());
+         corner += count_) {
+      for (std::int64_t o = 0; o < count_; ++o) {
+        static constexpr float outside = 0;
+        out[o] +=
+            corner[o].weight * *(corner[o].position < 0 ? &outside : plane + corner[o].position);
+      }
+    }
+    for (std::int64_t o = 0; mask != nullptr && o < count_; ++o) out[o] *= mask[o];
+  }
+
+ private:
+  struct Corner {
+    std::int64_t position;  // Negative outside.
+    float weight;
   };
-  const float fraction = at[first] - below;
-  return (1 - fraction) * side(index) + fraction * side(index + 1);
-}
+
+  std::int64_t count_;
+  std::vector<Corner> corners_;
+};
 
 // The windows over one group of one batch item, as a matrix of terms by outputs.
 class Unfolder {
@@ -58,46 +96,45 @@ class Unfolder {
         offset_(as_f32(conv.offset)),
         mask_(as_f32(conv.mask)),
         count_(conv.window.product(&WindowAxis::output)),
-        columns_(conv.group_inputs * conv.taps() * count_) {}
+        columns_(temporary(ElementType::f32, {conv.group_inputs, conv.taps(), count_})) {
+    // Padding never meets data, so it stays zero from one item to the next.
+    std::fill_n(data<float>(columns_), columns_.size(), 0.0F);
+  }
 
   const float* unfold(std::int64_t item) {
-    const auto zero_point = static_cast<float>(conv_.x_zero_point);
-    for (std::int64_t row = 0; row < conv_.group_inputs * conv_.taps(); ++row) {
-      const std::int64_t channel = item * conv_.group_inputs + row / conv_.taps();
-      const float* plane = data<float>(x_) + channel * conv_.window.product(&WindowAxis::input);
-      float* out = columns_.data() + row * count_;
-      if (conv_.offset != nullptr) {
-        sample(plane, channel, row % conv_.taps(), out);
-        continue;
-      }
-      // Padding never meets data, so it stays zero from one item to the next.
-      for_each_meeting(conv_.window, false, row % conv_.taps(),
-                       [&](std::int64_t o, std::int64_t i) { out[o] = plane[i] - zero_point; });
-    }
-    return columns_.data();
+    const auto numbers = [](const Value& x) { return x.buffer ? data<float>(x) : nullptr; };
+    const Operands operands{numbers(x_), numbers(offset_), numbers(mask_), numbers(columns_)};
+    share_out(conv_.taps(), columns_.size(), [&](std::int64_t first, std::int64_t end) {
+      for (std::int64_t tap = first; tap < end; ++tap) unfold(operands, item, tap);
+    });
+    return operands.columns;
   }
 
  private:
-  void sample(const float* plane, std::int64_t channel, std::int64_t tap, float* out) const {
+  struct Operands {
+    const float* x;
+    const float* offsets;
+    const float* mask;
+    float* columns;
+  };
+
+  void unfold(const Operands& operands, std::int64_t item, std::int64_t tap) const {
     const sdk::Window& window = conv_.window;
-    const std::size_t first = window.axes.size() - window.rank;
-    const std::int64_t row =
-        channel / (conv_.x.shape[1] / conv_.offset_groups) * conv_.taps() + tap;
-    const float* offsets = data<float>(offset_) + row * window.rank * count_;
-    for (std::int64_t o = 0; o < count_; ++o) {
-      std::array<float, 3> at{};
-      std::int64_t outputs = o;
-      std::int64_t taps = tap;
-      for (std::size_t a = at.size(); a-- > first;) {
-        const WindowAxis& axis = window.axes[a];
-        const std::int64_t base = outputs % axis.output * axis.stride - axis.pad_begin +
-                                  taps % axis.kernel * axis.dilation;
-        at[a] = static_cast<float>(base) + offsets[(a - first) * count_ + o];
-        outputs /= axis.output;
-        taps /= axis.kernel;
+    std::optional<Samples> samples;
+    for (std::int64_t i = 0; i < conv_.group_inputs; ++i) {
+      const std::int64_t channel = item * conv_.group_inputs + i;
+      const float* plane = operands.x + channel * window.product(&WindowAxis::input);
+      float* out = operands.columns + (i * conv_.taps() + tap) * count_;
+      if (conv_.offset == nullptr) {
+        for_each_meeting(window, false, tap,
+                         [&](std::int64_t o, std::int64_t at) { out[o] = plane[at]; });
+        continue;
       }
-      out[o] = interpolate(plane, window, at, first, 0);
-      if (mask_.buffer) out[o] *= data<float>(mask_)[row * count_ + o];
+      const std::int64_t sharing = conv_.x.shape[1] / conv_.offset_groups;
+      const std::int64_t start = (channel / sharing * conv_.taps() + tap) * count_;
+      if (!samples || channel % sharing == 0)
+        samples.emplace(window, tap, operands.offsets + start * window.rank);
+      samples->take(plane, operands.mask == nullptr ? nullptr : operands.mask + start, out);
     }
   }
 
@@ -106,7 +143,7 @@ class Unfolder {
   Value offset_;
   Value mask_;
   std::int64_t count_;
-  std::vector<float> columns_;
+  Value columns_;
 };
 
 void convolve_reals(const Convolution& conv, const Value& y) {
@@ -152,59 +189,11 @@ void convolve_transposed(const Convolution& conv, const Value& y) {
   }
 }
 
-// oneDNN's 8-bit kernels saturate without VNNI and take no zero point for each channel. But f32
-// sums 256 products of 9-bit numbers exactly, on every processor.
-void convolve_integers(const Convolution& conv, const Value& y) {
-  constexpr std::int64_t exact_terms = 256;
-  const std::int64_t m = conv.group_outputs;
-  const std::int64_t n = conv.window.product(&WindowAxis::output);
-  const std::int64_t k = conv.group_inputs * conv.taps();
-  const Value w = as_f32(&conv.w);
-  const Value zero_points = as_f32(conv.w_zero_point);
-  for (std::int64_t channel = 0; channel < conv.outputs(); ++channel) {
-    const float zero_point = of_channel(zero_points, channel);
-    for (float& weight : std::span(data<float>(w) + channel * k, k)) weight -= zero_point;
-  }
-  Unfolder unfolder(conv);
-  std::vector<float> partial(m * n);
-  std::fill_n(data<std::uint32_t>(y), y.size(), 0);
-  for (std::int64_t item = 0; item < conv.batch * conv.groups; ++item) {
-    const float* weights = data<float>(w) + item % conv.groups * m * k;
-    const float* columns = unfolder.unfold(item);
-    std::uint32_t* out = data<std::uint32_t>(y) + item * m * n;
-    for (std::int64_t first = 0; first < k; first += exact_terms) {
-      multiply(false, m, n, std::min(exact_terms, k - first), weights + first, k,
-               columns + first * n, partial.data());
-      for (std::int64_t i = 0; i < m * n; ++i) out[i] += static_cast<std::int32_t>(partial[i]);
-    }
-  }
-}
-
-void requantize(const Convolution& conv, const Value& sums) {
-  const std::int64_t plane = conv.window.product(&WindowAxis::output);
-  const IntegerRange range = range_of(conv.output_type);
-  const auto lowest = static_cast<float>(range.min);
-  const auto highest = static_cast<float>(range.max);
-  const auto zero_point = static_cast<float>(conv.y_zero_point);
-  for (std::int64_t p = 0; p < conv.batch * conv.outputs(); ++p) {
-    const std::int64_t channel = p % conv.outputs();
-    const float scale = conv.scale_ratio * of_channel(*conv.w_scale, channel);
-    const std::int64_t bias = conv.bias == nullptr ? 0 : data<std::int32_t>(*conv.bias)[channel];
-    for (std::int32_t& sum : std::span(data<std::int32_t>(sums) + p * plane, plane)) {
-      const float level = std::rint(static_cast<float>(sum + bias) * scale) + zero_point;
-      sum = static_cast<std::int32_t>(std::clamp(level, lowest, highest));
-    }
-  }
-}
-
 }  // namespace
 
 void unfolded_convolution(const Convolution& conv, const Value& y) {
-  compute_as(is_real(y.type) ? ElementType::f32 : ElementType::i32, y, [&](const Value& result) {
-    if (conv.transposed) return convolve_transposed(conv, result);
-    if (is_real(y.type)) return convolve_reals(conv, result);
-    convolve_integers(conv, result);
-    if (conv.w_scale != nullptr) requantize(conv, result);
+  compute_as(ElementType::f32, y, [&](const Value& result) {
+    (conv.transposed ? convolve_transposed : convolve_reals)(conv, result);
   });
 }
 

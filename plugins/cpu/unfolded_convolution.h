@@ -5,8 +5,10 @@
 
 namespace plumb::cpu {
 
-// Any convolution as oneDNN matrix products over unfolded windows, for those that have no
-// primitive of their own.
+// Any convolution of reals, as matrix products on unfolded windows.
 void unfolded_convolution(const sdk::Convolution& conv, const Value& y);
+
+// ConvInteger and QLinearConv, likewise.
+void integer_convolution(Call& call, const sdk::Convolution& conv);
 
 }  // namespace plumb::cpu

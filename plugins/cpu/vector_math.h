@@ -9,7 +9,8 @@
 #include <limits>
 #include <numbers>
 
-#define VECTOR_FUNCTIONS(X) X(exp) X(expm1) X(tanh) X(log) X(log1p) X(erf) X(erfc)
+#define VECTOR_FUNCTIONS(X) \
+  X(exp) X(expm1) X(tanh) X(log) X(log1p) X(erf) X(erfc) X(atan) X(asin) X(acos)
 
 namespace plumb::cpu::math {
 
@@ -87,7 +88,7 @@ struct Exponential {
   return log(sum) + (correction == correction ? correction : 0);
 }
 
-// These two polynomials interpolate at Chebyshev's points, to within 7e-8.
+// The polynomials of erfc and of erf near 0 interpolate at Chebyshev's points, to within 7e-8.
 [[gnu::always_inline]] inline float erfc(float x) {
   const float t = 1 / (1 + std::fabs(x) / 2);
   const float tail =
@@ -101,8 +102,61 @@ struct Exponential {
   const float near =
       x * polynomial(x * x, 2 * std::numbers::inv_sqrtpi_v<float>, -0.376126267F, 0.112835947F,
                      -0.026854212F, 0.00518908742F, -0.000801686429F, 7.87587508e-05F);
-  const float far = std::copysign(1 - erfc(std::fabs(x)), x);
-  return std::fabs(x) < 1 ? near : far;
+  // The eighth root of erfc is smooth enough for a short polynomial.
+  const float size = std::fabs(x) > 4 ? 4 : std::fabs(x);
+  float tail = polynomial(size - 2.5F, 0.376871288F, -0.252148569F, 0.0399303138F, 0.0104574077F,
+                          -0.00377113675F, -0.000152437104F, 0.000164208599F);
+  for (int i = 0; i < 3; ++i) tail *= tail;
+  return size < 1 ? near : std::copysign(1 - tail, x);
+}
+
+// Beyond this, f64 is too short to take whole turns off an angle.
+inline constexpr float largest_angle = 0x1p20F;
+
+// sin(x - turns pi), for `turns` that leave at most a right angle, with the sign of (-1)^odd.
+[[gnu::always_inline]] inline float sine(float x, double turns, std::int32_t odd) {
+  const auto r = static_cast<float>(x - turns * std::numbers::pi);
+  const float size =
+      std::fabs(r + r * r * r *
+                        polynomial(r * r, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880,
+                                   -1.0F / 39916800, 1.0F / 6227020800.0F));
+  const float sine = std::copysign(size < 1 ? size : 1, r);
+  return (odd & 1) != 0 ? -sine : sine;
+}
+
+[[gnu::always_inline]] inline float sin(float x) {
+  const double turns = std::rint(x * std::numbers::inv_pi);
+  return x == 0 ? x : sine(x, turns, static_cast<std::int32_t>(turns));
+}
+
+[[gnu::always_inline]] inline float cos(float x) {
+  const double turns = std::rint(x * std::numbers::inv_pi + 0.5);
+  return sine(x, turns - 0.5, static_cast<std::int32_t>(turns));
+}
+
+// atan(y / x) for two numbers from 0 up, measured from the nearest multiple of 45 degrees.
+[[gnu::always_inline]] inline float angle(float y, float x) {
+  constexpr float bend = std::numbers::sqrt2_v<float> - 1;
+  constexpr float right = std::numbers::pi_v<float> / 2;
+  const bool flat = y < bend * x;
+  const bool steep = x < bend * y;
+  const float t = (flat ? y : steep ? -x : y - x) / (flat ? x : steep ? y : y + x);
+  const float rest = polynomial(t * t, -1.0F / 3, 1.0F / 5, -1.0F / 7, 1.0F / 9, -1.0F / 11,
+                                1.0F / 13, -1.0F / 15, 1.0F / 17);
+  return (flat ? 0 : steep ? right : right / 2) + (t + t * t * t * rest);
+}
+
+[[gnu::always_inline]] inline float atan(float x) {
+  return std::copysign(angle(std::fabs(x), 1), x);
+}
+
+[[gnu::always_inline]] inline float asin(float x) {
+  return std::copysign(angle(std::fabs(x), std::sqrt((1 - x) * (1 + x))), x);
+}
+
+[[gnu::always_inline]] inline float acos(float x) {
+  const float acute = angle(std::sqrt((1 - x) * (1 + x)), std::fabs(x));
+  return x < 0 ? std::numbers::pi_v<float> - acute : acute;
 }
 
 }  // namespace plumb::cpu::math

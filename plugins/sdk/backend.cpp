@@ -74,7 +74,7 @@ const Value& Call::input(std::size_t index) const {
   const ElementType element = type(index);
   Value& value = *inputs[index];
   if (dynamic_cast<const DeferredBuffer*>(value.buffer.get()) != nullptr)
-    value = compute(*this, element, value);
+    value = held(*this, element, value);
   return value;
 }
 

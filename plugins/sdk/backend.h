@@ -18,6 +18,7 @@ namespace plumb::sdk {
 class Backend;
 class Expression;
 struct Accumulation;
+struct Combination;
 struct Formula;
 
 // Which output of the graph each of a node's outputs is, if any.
@@ -30,6 +31,7 @@ struct Follower {
   std::size_t chained;         // Which of them is that result.
   std::any* state;
   GraphOutputs graph_outputs;
+  bool reads_last;  // Whether nothing else reads its other operand, from the first node on.
 };
 
 // One run of one node: all that an operator's function can see.
@@ -49,6 +51,9 @@ struct Call {
 
   // Runs the graph that an attribute holds.
   std::function<std::vector<Value>(std::string_view, const std::vector<Value>&)> run_body;
+
+  // The backend's own. Kept like `state`, but shared with the operators that the node invokes.
+  std::any* memo = nullptr;
 
   [[nodiscard]] bool has_input(std::size_t index) const {
     return index < inputs.size() && inputs[index] != nullptr;
@@ -119,6 +124,15 @@ class Backend : public Device {
 
   virtual void evaluate(const Call& call, const Formula& formula) = 0;
   virtual void accumulate(const Call& call, const Accumulation& accumulation) = 0;
+
+  // Returns false, having done nothing, unless the backend has a better way than the shared one.
+  virtual bool combine_at(const Call& /*call*/, const Combination& /*combination*/) {
+    return false;
+  }
+
+  // Whether it has alias(): a buffer that reads as a row-major copy of the view. See layouts.h.
+  [[nodiscard]] virtual bool keeps_layouts() const { return false; }
+  virtual std::shared_ptr<Buffer> alias(const View& /*view*/) { return nullptr; }
 
   virtual std::shared_ptr<Buffer> allocate(ElementType type, const Shape& shape) = 0;
 

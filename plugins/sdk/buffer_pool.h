@@ -11,6 +11,9 @@ namespace plumb::sdk {
 template <class Memory>
 class BufferPool {
  public:
+  BufferPool() = default;
+  explicit BufferPool(std::size_t most_idle_bytes) : most_idle_bytes_(most_idle_bytes) {}
+
   // Calls create(capacity) if nothing idle suits.
   template <class Create>
   Memory take(std::size_t bytes, Create create) {
@@ -24,7 +27,7 @@ class BufferPool {
   }
 
   void give_back(Memory memory, std::size_t bytes) {
-    if (idle_bytes_ > most_idle_bytes) {
+    if (idle_bytes_ > most_idle_bytes_) {
       idle_.clear();
       idle_bytes_ = 0;
     }
@@ -33,8 +36,6 @@ class BufferPool {
   }
 
  private:
-  static constexpr std::size_t most_idle_bytes = std::size_t{256} << 20;
-
   // Powers of two while buffers are small, and then steps of an eighth.
   static std::size_t size_class(std::size_t bytes) {
     const std::size_t power = std::bit_ceil(std::max<std::size_t>(bytes, 4096));
@@ -43,6 +44,7 @@ class BufferPool {
     return (bytes + step - 1) / step * step;
   }
 
+  std::size_t most_idle_bytes_ = std::size_t{256} << 20;
   std::size_t idle_bytes_ = 0;
   std::map<std::size_t, std::vector<Memory>> idle_;
 };

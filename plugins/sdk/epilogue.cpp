@@ -116,15 +116,26 @@ class Absorber {
     Value& other = *next.inputs[1 - next.chained];
     const bool adds = next.node->op != "Mul";
     if (other.type != type_) return false;
-    if (other.constant && is_per_channel(other) && (adds ? !epilogue.shift.buffer : !is_affine())) {
-      (adds ? epilogue.shift : epilogue.scale) =
-          factors(next, [&] {
-            return Factors{channels(), for_each_channel(other.reshaped({-1}))};
-          }).scale;
+    if (other.constant && is_per_channel(other)) {
+      const Factors& made = factors(next, [&] {
+        const Expression x = other.reshaped({-1});
+        const Value& scale = epilogue.scale;
+        const Value& shift = epilogue.shift;
+        if (adds) return Factors{channels(), scale, for_each_channel(shift.buffer ? shift + x : x)};
+        return Factors{channels(), for_each_channel(scale.buffer ? scale * x : x),
+                       shift.buffer ? for_each_channel(shift * x) : shift};
+      });
+      epilogue.scale = made.scale;
+      epilogue.shift = made.shift;
       return true;
     }
     if (!adds || other.shape != shape_) return false;
-    epilogue.residual = other = compute(call_, type_, other);
+    if (dynamic_cast<const DeferredBuffer*>(other.buffer.get()) != nullptr)
+      other = held(call_, type_, other);
+    const View* view = other.buffer->view();
+    epilogue.residual_is_spare = next.reads_last && other.buffer.use_count() == 1 &&
+                                 (view == nullptr || view->value.buffer.use_count() == 1);
+    epilogue.residual = other;
     return true;
   }
 
@@ -166,6 +177,7 @@ Epilogue absorb_followers(Call& call, ElementType type, const Shape& shape,
   for (const Follower& next : call.followers) {
     if (!absorber.take(next)) break;
     ++call.absorbed;
+    call.may_defer = false;
     call.graph_outputs = next.graph_outputs;
   }
   return absorber.epilogue;

@@ -15,6 +15,7 @@ struct Epilogue {
   Value scale;     // f32, one for each channel. Each of the three may lack a buffer.
   Value shift;     // The same.
   Value residual;  // Of the result's type and shape.
+  bool residual_is_spare = false;  // Whether no other value and no later node needs its memory.
   Curve curve = Curve::none;
   float slope = 1;
   float lowest = -std::numeric_limits<float>::infinity();

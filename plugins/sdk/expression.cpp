@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "models/error.h"
+#include "plugins/sdk/layouts.h"
 #include "plugins/sdk/narrow_types.h"
 
 namespace plumb::sdk {
@@ -42,7 +43,10 @@ Expression loaded(const View& view) {
   const Value& value = view.value;
   if (is_packed(value.type)) return fetch(value, position(view));
   if (!is_narrow(value.type)) {
-    return Expression({op_load, domain_of(value.type), view.shape, {}, view}, kind_of(value.type));
+    // A constant is better put in order, once.
+    return Expression(
+        {op_load, domain_of(value.type), view.shape, {}, value.constant ? view : in_memory(view)},
+        kind_of(value.type));
   }
   View codes = view;
   codes.value.type = u8;
@@ -62,7 +66,7 @@ ElementType domain_of(ElementType type) {
 }
 
 Expression::Expression(Term term, Kind kind)
-    : term_(std::make_shared<Term>(std::move(term))), shape_(term_->shape), kind_(kind) {}
+    : term_(std::make_shared<Term>(std::move(term))), kind_(kind) {}
 
 Expression::Expression(const Value& value) : Expression(formula_of(value)) {}
 
@@ -92,24 +96,28 @@ Expression Expression::as(ElementType type) const {
 
 Expression Expression::expanded(const Shape& shape) const {
   Expression result = *this;
-  result.shape_ = broadcast(shape_, shape);
+  if (Shape both = broadcast(this->shape(), shape); both != this->shape())
+    result.wider_ = std::make_shared<const Shape>(std::move(both));
   return result;
 }
 
-Expression operate(Operation operation, std::vector<Expression> arguments) {
+Expression operate(Operation operation, std::initializer_list<Expression> arguments) {
   const auto operands = std::span(arguments).subspan(operation == op_choose ? 1 : 0);
   Term term{operation, common_domain(operands, operation >= op_floor)};
-  Shape shape;
+  term.arguments.reserve(arguments.size());
   for (const Expression& argument : arguments) {
-    term.arguments.push_back(argument.as(term.domain).term());
-    term.shape = broadcast(term.shape, argument.term()->shape);
-    shape = broadcast(shape, argument.shape());
+    const bool suits = argument.kind() != Kind::literal && argument.domain() == term.domain;
+    term.arguments.push_back(suits ? argument.term() : argument.as(term.domain).term());
+    const Shape& shape = argument.term()->shape;
+    if (!shape.empty() && shape != term.shape) term.shape = broadcast(term.shape, shape);
   }
   const bool compares = operation >= op_less && operation <= op_not_equal;
   const bool logical = std::ranges::all_of(
       operands, [](const Expression& x) { return x.kind() == Kind::condition; });
   Expression result(std::move(term), compares || logical ? Kind::condition : Kind::number);
-  result.shape_ = std::move(shape);
+  for (const Expression& argument : arguments) {
+    if (argument.shape() != argument.term()->shape) result = result.expanded(argument.shape());
+  }
   return result;
 }
 

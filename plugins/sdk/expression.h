@@ -41,15 +41,14 @@ class Expression {
 
   [[nodiscard]] const std::shared_ptr<Term>& term() const { return term_; }
   [[nodiscard]] ElementType domain() const { return term_->domain; }
-  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const Shape& shape() const { return wider_ ? *wider_ : term_->shape; }
   [[nodiscard]] Kind kind() const { return kind_; }
 
  private:
   static Expression whole(std::int64_t literal);
-  friend Expression operate(Operation operation, std::vector<Expression> arguments);
 
   std::shared_ptr<Term> term_;
-  Shape shape_;
+  std::shared_ptr<const Shape> wider_;  // Null unless the term is broadcast further.
   Kind kind_ = Kind::number;
 };
 
@@ -60,7 +59,7 @@ struct DeferredBuffer : Buffer {
   Expression expression;
 };
 
-Expression operate(Operation operation, std::vector<Expression> arguments);
+Expression operate(Operation operation, std::initializer_list<Expression> arguments);
 
 // Where in its value each element of the view lies.
 Expression position(const View& view);

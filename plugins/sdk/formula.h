@@ -53,4 +53,12 @@ struct Accumulation {
   Value y;
 };
 
+// Combines each update with the element of y at its position, unless that is outside.
+struct Combination {
+  Operation operation;  // One of ACCUMULATING_OPERATIONS.
+  Value positions;      // i64
+  Value updates;        // Both have the type of a domain.
+  Value y;
+};
+
 }  // namespace plumb::sdk

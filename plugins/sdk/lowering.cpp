@@ -17,6 +17,7 @@ void collect(const Term& term, std::vector<const Term*>& terms) {
 // Neighbouring axes are merged where that changes nothing.
 Walk walk_of(const View& view, const Shape& shape) {
   Walk walk{view.offset};
+  walk.axes.reserve(shape.size() + 1);
   for (std::size_t i = 1; i <= shape.size(); ++i) {
     const std::int64_t extent = shape[shape.size() - i];
     const bool moves = i <= view.shape.size() && view.shape[view.shape.size() - i] != 1;
@@ -58,10 +59,12 @@ int operand_index(std::vector<Value>& operands, const Value& value) {
 
 Formula lower(const Term& write) {
   std::vector<const Term*> terms;
+  terms.reserve(MAX_INSTRUCTIONS);
   collect(write, terms);
   Formula formula{element_count(write.shape)};
   if (formula.count == 0) return formula;
   formula.code.reserve(terms.size());
+  formula.operands.reserve(MAX_OPERANDS);
   for (const Term* term : terms) {
     Instruction instruction{
         .operation = term->operation, .domain = term->domain, .bits = term->bits};
@@ -87,22 +90,30 @@ Formula lower(const Term& write) {
 }  // namespace
 
 double load_of(const Term& term) {
-  std::vector<const Term*> terms{&term};
-  std::vector<Value> operands;
-  for (std::size_t i = 0; i < terms.size() && terms.size() <= MAX_INSTRUCTIONS; ++i) {
+  // Counting stops soon after the limit.
+  std::array<const Term*, MAX_INSTRUCTIONS + 4> terms{&term};
+  std::array<const Value*, terms.size()> operands{};
+  std::size_t term_count = 1;
+  std::size_t operand_count = 0;
+  for (std::size_t i = 0; i < term_count && term_count <= MAX_INSTRUCTIONS; ++i) {
     const Term* part = terms[i];
     for (const auto& argument : part->arguments) {
-      if (!std::ranges::contains(terms, argument.get())) terms.push_back(argument.get());
+      if (!std::ranges::contains(std::span(terms).first(term_count), argument.get()))
+        terms[term_count++] = argument.get();
     }
-    if (part->view && part->operation != op_position) operand_index(operands, part->view->value);
+    if (!part->view || part->operation == op_position) continue;
+    const Value* operand = &part->view->value;
+    if (std::ranges::none_of(std::span(operands).first(operand_count),
+                             [&](const Value* known) { return is_same_operand(*known, *operand); }))
+      operands[operand_count++] = operand;
   }
   // The write takes one of each, and may take a conversion.
-  return std::max(static_cast<double>(terms.size()) / (MAX_INSTRUCTIONS - 2),
-                  static_cast<double>(operands.size()) / (MAX_OPERANDS - 1));
+  return std::max(static_cast<double>(term_count) / (MAX_INSTRUCTIONS - 2),
+                  static_cast<double>(operand_count) / (MAX_OPERANDS - 1));
 }
 
 Formula store_formula(const View& target, const Expression& values) {
-  if (broadcast(target.shape, values.shape()) != target.shape) {
+  if (values.shape() != target.shape && broadcast(target.shape, values.shape()) != target.shape) {
     fail("{} does not broadcast to {}", to_string(values.shape()), to_string(target.shape));
   }
   const Expression stored = values.as(target.value.type);

@@ -63,6 +63,14 @@ Expression scalar_or(const Call& call, std::size_t index, const Expression& abse
   return call.has_input(index) ? call.input(index).reshaped({}) : absent;
 }
 
+void emit_batch_moments(Call& call, const Value& mean, const Value& variance) {
+  const double momentum = call.node.real("momentum");
+  for (const auto& [index, moment] : {std::pair{1, mean}, {2, variance}}) {
+    emit(call, index, call.type(3), call.input(index + 2) * momentum + moment * (1 - momentum));
+    emit(call, index + 2, call.type(3), moment);
+  }
+}
+
 ElementType widest_real(const Call& call) {
   return call.backend.has_f64() ? ElementType::f64 : ElementType::f32;
 }

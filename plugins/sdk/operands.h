@@ -34,6 +34,9 @@ ElementType type_or(const Node& node, std::string_view attribute, ElementType ab
 // An input as a scalar, or the default.
 Expression scalar_or(const Call& call, std::size_t index, const Expression& absent);
 
+// BatchNormalization's outputs in training: the running mean and variance, and those of the batch.
+void emit_batch_moments(Call& call, const Value& mean, const Value& variance);
+
 // The widest real type that the backend computes in.
 ElementType widest_real(const Call& call);
 

@@ -4,6 +4,7 @@
 
 #include "plugins/sdk/epilogue.h"
 #include "plugins/sdk/operators/tables.h"
+#include "plugins/sdk/patterns.h"
 
 namespace plumb::sdk {
 namespace {
@@ -49,8 +50,8 @@ bool waits_for_more(std::span<const Step> from_leader, const Step& follower, std
 }
 
 void find_followers(Block& block, Readers& readers) {
-  constexpr std::array leaders{"Conv", "ConvTranspose", "Gemm", "MatMul"};
-  constexpr std::size_t most_followers = 4;
+  constexpr std::array leaders{"BatchNormalization", "Conv", "ConvTranspose", "Gemm", "MatMul"};
+  constexpr std::size_t most_followers = 6;
   for (std::size_t i = 0; i < block.steps.size(); ++i) {
     Step& step = block.steps[i];
     if (step.custom || step.dependence != Dependence::data ||
@@ -84,6 +85,22 @@ void find_last_readers(Block& block, Readers& readers) {
   }
 }
 
+// Such a follower's other operand may be overwritten by the step that absorbs it.
+void find_spent_operands(Block& block, Readers& readers) {
+  // Of two steps that may absorb it, the earlier has the last word.
+  for (std::size_t i = block.steps.size(); i-- > 0;) {
+    for (const std::size_t next : block.steps[i].followers) {
+      Step& follower = block.steps[next];
+      const auto is_spent = [&](std::size_t slot) {
+        return std::ranges::contains(follower.releases, slot) &&
+               std::ranges::all_of(readers[slot],
+                                   [&](std::size_t x) { return x < i || x == next; });
+      };
+      follower.reads_last = std::ranges::all_of(follower.reads, is_spent);
+    }
+  }
+}
+
 std::string description(const Block& block, const Step& step) {
   if (step.custom) return "custom " + *step.custom;
   if (step.dependence == Dependence::nothing) return "built-in, folded";
@@ -99,7 +116,7 @@ class Planner {
  public:
   using Names = std::map<std::string_view, std::size_t>;
 
-  Planner(Backend& backend, std::vector<Value>& known) : backend_(backend), known_(known) {}
+  Planner(Backend& backend, Plan& plan) : backend_(backend), plan_(plan) {}
 
   // The names and values are those of the graphs around this one.
   Block plan(const Graph& graph, Names names, ValueInfos values) {
@@ -131,15 +148,17 @@ class Planner {
   }
 
   std::size_t new_slot(Names& names, std::string_view name, Dependence dependence) {
-    known_.emplace_back();
+    if (dependence == Dependence::data) plan_.data_slots.push_back(plan_.slots.size());
+    plan_.slots.emplace_back();
     dependences_.push_back(dependence);
-    return names[name] = known_.size() - 1;
+    return names[name] = plan_.slots.size() - 1;
   }
 
   void add_constant(Names& names, std::string_view name, const Tensor& tensor) {
     const std::size_t slot = new_slot(names, name, Dependence::nothing);
-    known_[slot] = {tensor.type(), tensor.shape(),
-                    backend_.attach(tensor, Backend::Role::constant, 0), backend_.optimizes()};
+    constants_[slot] = tensor;
+    plan_.slots[slot] = {tensor.type(), tensor.shape(),
+                         backend_.attach(tensor, Backend::Role::constant, 0), backend_.optimizes()};
   }
 
   [[nodiscard]] Dependence dependence_of(const Step& step) const {
@@ -181,6 +200,8 @@ class Planner {
   }
 
   void optimize(Block& block) const {
+    if (backend_.optimizes())
+      join_layer_normalizations(backend_, block, constants_, plan_.joined_nodes);
     // Constants come first, so that they are at hand when a step looks at its followers.
     std::ranges::stable_partition(
         block.steps, [](const Step& step) { return step.dependence == Dependence::nothing; });
@@ -190,20 +211,22 @@ class Planner {
       find_followers(block, readers);
     }
     find_last_readers(block, readers);
+    find_spent_operands(block, readers);
     if (!backend_.trace) return;
     for (const Step& step : block.steps)
       backend_.trace(text("compile {}: {}", step.node->label(), description(block, step)));
   }
 
   Backend& backend_;
-  std::vector<Value>& known_;
+  Plan& plan_;
+  Constants constants_;
   std::vector<Dependence> dependences_;  // By slot.
 };
 
 }  // namespace
 
 Plan::Plan(Backend& backend, const Graph& graph) {
-  main = Planner(backend, known).plan(graph, {}, {});
+  main = Planner(backend, *this).plan(graph, {}, {});
   for (Step& step : main.steps) {
     if (step.dependence != Dependence::data) continue;
     for (const Slot& slot : step.outputs) {

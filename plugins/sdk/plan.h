@@ -2,6 +2,8 @@
 
 // A graph as steps over numbered slots, and what can be decided about them before it runs.
 
+#include <list>
+
 #include "plugins/sdk/backend.h"
 
 namespace plumb::sdk {
@@ -39,9 +41,12 @@ struct Step {
   std::vector<std::size_t> followers;  // Later steps that it may absorb, in order.
   std::vector<std::size_t> releases;   // The slots that nothing reads afterwards.
   std::vector<Slot> graph_outputs;
+  bool reads_last = false;  // See Follower.
 
   // Kept from run to run.
   std::any state;
+  std::any memo;
+  std::vector<ElementType> checked_types;  // Of inputs that suited the schema.
   std::any state_when_absorbed;
   std::optional<std::vector<Value>> last_inputs;  // Of a step that does not depend on data.
 };
@@ -52,10 +57,12 @@ inline bool reads_only_shape(const Node& node) { return node.op == "Shape" || no
 struct Plan {
   Plan(Backend& backend, const Graph& graph);
 
+  std::list<Node> joined_nodes;  // Each stands for several of the graph.
   Block main;
 
-  // By slot: initializers, and the results of steps that do not depend on data.
-  std::vector<Value> known;
+  // Between runs they hold the initializers, and the results of steps that do not depend on data.
+  std::vector<Value> slots;
+  std::vector<std::size_t> data_slots;  // The others.
 };
 
 }  // namespace plumb::sdk

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/schema.h"
+#include "plugins/sdk/layouts.h"
 #include "plugins/sdk/lowering.h"
 #include "plugins/sdk/narrow_types.h"
 
@@ -40,19 +41,28 @@ void prepare(const Call& call, Term& root, std::int64_t count) {
   }
 }
 
-std::optional<Value> whole_operand(ElementType type, const Expression& values) {
+// The view that the expression only reads, if that is all it does.
+const View* plain_operand(ElementType type, const Expression& values) {
   const Term& term = *values.term();
-  if (term.operation != op_load || !term.view) return std::nullopt;
-  const View& view = *term.view;
-  if (view.value.type != type || view.shape != values.shape() || view.offset != 0 ||
-      element_count(view.shape) != view.value.size()) {
+  if (term.operation != op_load || !term.view) return nullptr;
+  return term.view->value.type == type && term.shape == values.shape() ? &*term.view : nullptr;
+}
+
+std::optional<Value> whole_operand(ElementType type, const Expression& values) {
+  const View* view = plain_operand(type, values);
+  if (view == nullptr || view->offset != 0 || element_count(view->shape) != view->value.size() ||
+      !is_row_major(*view)) {
     return std::nullopt;
   }
-  const Shape dense = row_major_strides(view.shape);
-  for (std::size_t axis = 0; axis < dense.size(); ++axis) {
-    if (view.shape[axis] > 1 && view.strides[axis] != dense[axis]) return std::nullopt;
-  }
-  return view.value.reshaped(view.shape);
+  return view->value.reshaped(view->shape);
+}
+
+// The values without a copy, in any layout.
+std::optional<Value> shared_operand(const Call& call, ElementType type, const Expression& values) {
+  if (std::optional<Value> same = whole_operand(type, values)) return same;
+  const View* view = call.backend.keeps_layouts() ? plain_operand(type, values) : nullptr;
+  if (view == nullptr || element_count(view->shape) == 0) return std::nullopt;
+  return alias(call, in_memory(*view));
 }
 
 // Whether a reader may as well see the numbers before they are rounded or wrapped to the type.
@@ -153,18 +163,30 @@ Value compute(const Call& call, const Expression& values) {
   return compute(call, values.domain(), values);
 }
 
+Value held(const Call& call, ElementType type, const Expression& values) {
+  if (const std::optional<Value> same = shared_operand(call, type, values)) return *same;
+  const bool free = call.backend.keeps_layouts() && !is_narrow(type);
+  const Integers order = free ? leading_order(values) : Integers{};
+  if (order.empty()) return fresh(call, type, values);
+  const View view = allocate_in_order(call, type, values.shape(), order);
+  assign(call, view, values);
+  return alias(call, view);
+}
+
 Value deferred(ElementType type, const Expression& values) {
   return {type, values.shape(), std::make_shared<DeferredBuffer>(values.as(type))};
 }
 
 void emit(Call& call, std::size_t index, ElementType type, const Expression& values) {
   if (!call.node.has_output(index)) return;
-  if (const std::optional<Value> same = whole_operand(type, values)) {
+  if (const std::optional<Value> same = call.is_graph_output(index)
+                                            ? whole_operand(type, values)
+                                            : shared_operand(call, type, values)) {
     call.outputs[index] = *same;
   } else if (call.may_defer && may_stay_wide(call, type) && load_of(*values.term()) < 1) {
     call.outputs[index] = deferred(type, values);
   } else {
-    assign(call, call.output(index, type, values.shape()), values);
+    assign(call, output_like(call, index, type, values.shape(), values), values);
   }
 }
 
@@ -193,8 +215,12 @@ Value locate(const Call& call, Operation extreme, const Expression& x, std::size
   const Value values = compute(call, x);
   const Integers axes{static_cast<std::int64_t>(axis)};
   const Expression hit = values == reduce(call, extreme, values, axes) || is_nan(values);
-  return reduce(call, last ? op_maximum : op_minimum,
-                where(hit, coordinate(values.shape, axis), last ? 0 : values.shape[axis]), axes);
+  // Indices that f32 holds are handled twice as fast there.
+  const Expression index =
+      coordinate(values.shape, axis).as(values.shape[axis] < 1 << 24 ? f32 : i64);
+  return compute(call, i64,
+                 reduce(call, last ? op_maximum : op_minimum,
+                        where(hit, index, last ? 0 : values.shape[axis]), axes));
 }
 
 std::vector<Value> invoke(const Call& call, const std::string& op, std::vector<Value> inputs,
@@ -206,6 +232,8 @@ std::vector<Value> invoke(const Call& call, const std::string& op, std::vector<V
                   .schema = &schema_of(op, newest_opset)};
   std::any state;
   Call inner{call.backend, call.run, node, state};
+  inner.memo = call.memo;
+  inner.inputs.reserve(inputs.size());
   for (Value& input : inputs) inner.inputs.push_back(input.buffer ? &input : nullptr);
   inner.outputs.resize(outputs);
   const Operator* found = call.backend.find(op);
@@ -216,7 +244,7 @@ std::vector<Value> invoke(const Call& call, const std::string& op, std::vector<V
 }
 
 Value product(const Call& call, const Expression& a, const Expression& b) {
-  return invoke(call, "MatMul", {compute(call, a), compute(call, a.domain(), b)})[0];
+  return invoke(call, "MatMul", {held(call, a.domain(), a), held(call, a.domain(), b)})[0];
 }
 
 Value sorting_order(const Call& call, const Expression& keys, bool descending) {

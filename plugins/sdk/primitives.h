@@ -27,6 +27,9 @@ Value fresh(const Call& call, ElementType type, const Expression& values);
 Value compute(const Call& call, ElementType type, const Expression& values);
 Value compute(const Call& call, const Expression& values);
 
+// The same in whichever layout costs least, for a backend that keeps layouts.
+Value held(const Call& call, ElementType type, const Expression& values);
+
 // A value for a pointwise operator to read, which is not computed on its own.
 Value deferred(ElementType type, const Expression& values);
 

@@ -13,7 +13,12 @@ namespace {
 class Execution {
  public:
   Execution(Backend& backend, Plan& plan, const Run& run)
-      : backend_(backend), plan_(plan), run_(run), slots_(plan.known) {}
+      : backend_(backend), plan_(plan), run_(run), slots_(plan.slots) {}
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  ~Execution() {
+    for (const std::size_t slot : plan_.data_slots) slots_[slot].buffer = nullptr;
+  }
 
   std::vector<Value> run(Block& block, const std::vector<Value>& arguments) {
     if (arguments.size() != block.parameters.size())
@@ -29,7 +34,7 @@ class Execution {
         for (const std::size_t next : std::span(step.followers).first(run(block, step)))
           absorbed[next] = true;
       }
-      for (const std::size_t slot : step.releases) slots_[slot] = plan_.known[slot] = {};
+      for (const std::size_t slot : step.releases) slots_[slot].buffer = nullptr;
     }
     std::vector<Value> results;
     results.reserve(block.results.size());
@@ -49,10 +54,12 @@ class Execution {
   }
 
   [[nodiscard]] bool is_up_to_date(const Step& step) const {
-    const auto same = [](const Value& a, const Value& b) {
-      return a.buffer == b.buffer && a.shape == b.shape;
-    };
-    return step.last_inputs && std::ranges::equal(*step.last_inputs, key_of(step), same);
+    if (!step.last_inputs) return false;
+    if (step.dependence == Dependence::nothing) return true;
+    return std::ranges::equal(*step.last_inputs, step.reads, [&](const Value& last, auto slot) {
+      return (!last.buffer || last.buffer == slots_[slot].buffer) &&
+             last.shape == slots_[slot].shape;
+    });
   }
 
   std::vector<Value*> inputs_of(const Step& step) {
@@ -71,10 +78,23 @@ class Execution {
       const std::size_t chained =
           std::ranges::find(next.inputs, previous->outputs[0]) - next.inputs.begin();
       followers.emplace_back(next.node, inputs_of(next), chained, &next.state_when_absorbed,
-                             next.graph_outputs);
+                             next.graph_outputs, next.reads_last);
       previous = &next;
     }
     return followers;
+  }
+
+  static void check_types(Step& step, const Call& call) {
+    const auto type_of = [](const Value* x) {
+      return x == nullptr ? ElementType::undefined : x->type;
+    };
+    if (step.node->schema == nullptr ||
+        std::ranges::equal(call.inputs, step.checked_types, {}, type_of))
+      return;
+    std::vector<ElementType> types(call.inputs.size());
+    std::ranges::transform(call.inputs, types.begin(), type_of);
+    step.node->schema->check_types(types);
+    step.checked_types = std::move(types);
   }
 
   // Returns how many of its followers the step absorbed.
@@ -89,7 +109,8 @@ class Execution {
               step.graph_outputs,
               step.defers,
               followers_of(block, step)};
-    call.run_body = [&](std::string_view name, const std::vector<Value>& arguments) {
+    call.memo = &step.memo;
+    call.run_body = [this, &step](std::string_view name, const std::vector<Value>& arguments) {
       for (auto& [attribute, body] : step.bodies) {
         if (attribute == name) return run(body, arguments);
       }
@@ -97,9 +118,7 @@ class Execution {
     };
     if (backend_.trace) backend_.trace(text("run {}", node.label()));
     try {
-      if (node.schema != nullptr)
-        node.schema->check_inputs(
-            std::vector<const Value*>(call.inputs.begin(), call.inputs.end()));
+      check_types(step, call);
       step.function(call);
     } catch (const std::exception& error) {
       fail("{}: {}", node.label(), error.what());
@@ -118,9 +137,7 @@ class Execution {
       Value& value = slots_[*slot] = std::move(outputs[i]);
       if (!value.buffer) fail("{}: output {} is not supported", step.node->label(), i);
       value.constant = step.dependence == Dependence::nothing;
-      if (step.dependence == Dependence::data) continue;
-      value.buffer->reused = true;
-      plan_.known[*slot] = value;
+      if (step.dependence != Dependence::data) value.buffer->reused = true;
     }
     if (step.dependence != Dependence::data) step.last_inputs = key_of(step);
   }
@@ -128,7 +145,7 @@ class Execution {
   Backend& backend_;
   Plan& plan_;
   const Run& run_;
-  std::vector<Value> slots_;
+  std::vector<Value>& slots_;
 };
 
 void execute(Backend& backend, const Graph& graph, Plan& plan, const Run& run) {

@@ -1,5 +1,7 @@
 // What the CPU and GPU devices do to whole graphs.
 
+#include <algorithm>
+
 #include "models/builder.h"
 #include "models/testing.h"
 #include "plugins/host/core.h"
@@ -130,6 +132,87 @@ TEST_P(WholeGraph, LayersAfterAConvolutionSeeItsElementsInOrder) {
     graph.output(y);
   }
   EXPECT_THAT(kernels(graph.model(), {wave({2, 5, 6, 7})}), Not(IsEmpty()));
+}
+
+TEST_P(WholeGraph, AResidualThatIsReadAgainIsNotOverwritten) {
+  const auto first = normalized_convolution(graph.input("x", f32, {1, 16, 6, 6}), "first");
+  const auto block = [&](const std::string& x, const std::string& name) {
+    return graph.node("Add", {normalized_convolution(graph.node("Tanh", {x}), name), x});
+  };
+  const auto second = block(first, "second");
+  const auto same = graph.node("Identity", {second});
+  const auto third = block(second, "third");
+  const auto fourth = block(third, "fourth");
+  graph.output(graph.node("Add", {normalized_convolution(fourth, "fifth"), fourth}));
+  graph.output(graph.node("Neg", {first}));
+  graph.output(graph.node("Neg", {same}));
+  EXPECT_THAT(kernels(graph.model(), {wave({1, 16, 6, 6}), wave({1, 16, 6, 6}, 1)}),
+              Not(IsEmpty()));
+}
+
+TEST_P(WholeGraph, ViewsOfViewsKeepTheirElements) {
+  const auto list = [&](const Integers& numbers) {
+    return graph.constant("list" + join(numbers, "_"), integers({std::ssize(numbers)}, numbers));
+  };
+  const auto sums = normalized_convolution(graph.input("x", f32, {2, 16, 5, 9}), "first");
+  const auto groups = graph.node("Reshape", {sums, list({2, 4, 4, 5, 9})});
+  const auto crossed = graph.node("Transpose", {groups}, {{"perm", Integers{0, 2, 1, 3, 4}}});
+  const auto shuffled = graph.node("Reshape", {crossed, list({2, 16, 5, 9})});
+  graph.output(normalized_convolution(shuffled, "second"));
+  const auto backwards = graph.node("Slice", {sums, list({14}), list({2}), list({1}), list({-3})});
+  graph.output(graph.node("Erf", {graph.node("Reshape", {backwards, list({2, 2, 2, 45})})}));
+  graph.output(graph.node("Erf", {graph.node("Reshape", {shuffled, list({6, 240})})}));
+  graph.output(graph.node("Relu", {graph.node("Pad", {sums, list({0, 1, 0, 2, 0, 0, 3, 1})})}));
+  EXPECT_THAT(kernels(graph.model(), {wave({2, 16, 5, 9})}), Not(IsEmpty()));
+}
+
+TEST_P(WholeGraph, HeadsAreMultipliedWhereTheyLie) {
+  const auto x = graph.input("x", f32, {Dimension::dynamic, 7, 3, 20});
+  const auto heads = graph.node("Transpose", {x}, {{"perm", Integers{0, 2, 1, 3}}});
+  const auto keys = graph.node("Transpose", {x}, {{"perm", Integers{0, 2, 3, 1}}});
+  graph.output(graph.node("MatMul", {graph.node("MatMul", {heads, keys}), heads}));
+  EXPECT_THAT(kernels(graph.model(), {wave({2, 7, 3, 20}), wave({1, 7, 3, 20})}), Not(IsEmpty()));
+}
+
+class SpelledOutNormalization : public WholeGraph {
+ protected:
+  // Returns the centred input. The chain's result is an output.
+  std::string spell_out(double exponent) {
+    const auto last = graph.constant("last", integers({1}, {-1}));
+    const auto x = graph.input("x", f32, {3, 20});
+    auto centred = graph.node("Sub", {x, graph.node("ReduceMean", {x, last})});
+    const auto squares = graph.node("Pow", {centred, graph.constant("p", reals({}, {exponent}))});
+    const auto variance = graph.node("Add", {graph.node("ReduceMean", {squares, last}),
+                                             graph.constant("epsilon", reals({}, {0.25}))});
+    const auto normal = graph.node("Div", {centred, graph.node("Sqrt", {variance})});
+    const auto scaled = graph.node("Mul", {graph.constant("scale", wave({20})), normal});
+    graph.output(graph.node("Add", {scaled, graph.constant("bias", wave({20}, 1))}));
+    return centred;
+  }
+
+  bool is_joined() {
+    return std::ranges::any_of(
+        kernels(graph.model(), {wave({3, 20})}),
+        [](const std::string& name) { return name.starts_with("layer_normalization:"); });
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(On, SpelledOutNormalization, testing::Values("CPU", "GPU"),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(SpelledOutNormalization, RunsAsOneOperator) {
+  spell_out(2);
+  EXPECT_EQ(is_joined(), GetParam() == "CPU");
+}
+
+TEST_P(SpelledOutNormalization, IsLeftAloneWithAnotherPower) {
+  spell_out(4);
+  EXPECT_FALSE(is_joined());
+}
+
+TEST_P(SpelledOutNormalization, IsLeftAloneIfAPartIsReadElsewhere) {
+  graph.output(spell_out(2));
+  EXPECT_FALSE(is_joined());
 }
 
 TEST_P(WholeGraph, AChainLongerThanOneFormulaIsSplit) {

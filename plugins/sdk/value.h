@@ -7,10 +7,15 @@
 
 namespace plumb::sdk {
 
+struct View;
+
 // Memory where the backend computes.
 class Buffer {
  public:
   virtual ~Buffer() = default;
+
+  // The other memory that this stands for, if any. See layouts.h.
+  [[nodiscard]] virtual const View* view() const { return nullptr; }
 
   bool reused = false;                      // Later runs will read the same data.
   std::optional<std::size_t> graph_output;  // The output of the graph whose memory this is.

@@ -2,6 +2,7 @@
 
 // Sliding-window geometry, shared by the CPU and GPU devices. The reference has its own.
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -20,6 +21,18 @@ struct WindowAxis {
   std::int64_t pad_end = 0;
 
   [[nodiscard]] std::int64_t extent() const { return (kernel - 1) * dilation + 1; }
+};
+
+// The positions p in [first, last) for which p * step + shift lies in [0, length).
+struct Overlap {
+  std::int64_t shift;
+  std::int64_t first;
+  std::int64_t last;
+
+  Overlap(std::int64_t count, std::int64_t step, std::int64_t offset, std::int64_t length)
+      : shift(offset),
+        first(std::max<std::int64_t>((step - 1 - shift) / step, 0)),
+        last(std::min(count, (length - shift + step - 1) / step)) {}
 };
 
 struct Window {

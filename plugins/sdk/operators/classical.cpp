@@ -13,12 +13,11 @@ Value listed(const Call& call, const std::string& role) {
 
 void encode_labels(Call& call) {
   const Node& node = call.node;
-  const View x = View(call.input(0)).repeated(call.input(0).rank());
-  const Value keys = listed(call, "keys");
+  const Value x = call.input(0).reshaped({-1});
+  const Value keys = listed(call, "keys").along(0, 2);
   const Value values = listed(call, "values");
-  const Expression matches = x == keys || (is_nan(x) && is_nan(keys));
-  const Value last = reduce(call, op_maximum, where(matches, coordinate(keys.shape, 0), -1),
-                            axes_between(x.shape.size() - 1, x.shape.size()))
+  const Expression matches = is_real(x.type) ? x == keys || (is_nan(x) && is_nan(keys)) : x == keys;
+  const Value last = reduce(call, op_maximum, where(matches, coordinate(keys.shape, 0), -1), {0})
                          .reshaped(call.input(0).shape);
   const Expression plain_default =
       is_real(values.type) ? Expression(node.real("default_float")) : node.integer("default_int64");

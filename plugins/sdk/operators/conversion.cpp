@@ -69,8 +69,10 @@ void quantize(Call& call) {
 }
 
 void dequantize(Call& call) {
-  const Expression x = call.operand(0);
-  const Expression centred = call.has_input(2) ? x - parameter(call, 2, x.shape()) : x;
+  // f32 holds the difference of two narrow integers.
+  const ElementType exact = info(call.type(0)).bits <= 16 ? f32 : call.type(0);
+  const Expression x = call.operand(0).as(exact);
+  const Expression centred = call.has_input(2) ? x - parameter(call, 2, x.shape()).as(exact) : x;
   emit(call, 0, type_or(call.node, "output_dtype", call.type(1)),
        centred.as(f32) * parameter(call, 1, x.shape()));
 }
@@ -124,7 +126,10 @@ void quantized_product(Call& call) {
   const ElementType type = call.type(7);
   const Expression scale = matrix_parameter(call, 1, true) * matrix_parameter(call, 4, false) /
                            matrix_parameter(call, 6, true);
-  const Value sums = centred_product(call, {0, 2}, {3, 5});
+  const Value sums = is_real(call.type(0)) || is_real(call.type(3))
+                         ? centred_product(call, {0, 2}, {3, 5})
+                         : invoke(call, "MatMulInteger",
+                                  {call.input(0), call.input(3), call.input(2), call.input(5)})[0];
   // The scales have the axis that the product drops for a vector.
   View matrices = sums;
   if (call.input(3).rank() == 1) matrices = matrices.repeated(matrices.shape.size());

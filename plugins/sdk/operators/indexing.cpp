@@ -93,6 +93,9 @@ Operation reduction_named(const std::string& name) {
 void scatter_reducing(const Call& call, const Value& y, const Expression& positions,
                       const Value& updates, Operation operation) {
   const Value unsorted = compute(call, positions).reshaped({-1});
+  if (y.type == domain_of(y.type) &&
+      call.backend.combine_at(call, {operation, unsorted, updates, y}))
+    return;
   const Value order = sorting_order(call, unsorted);
   const Value targets = compute(call, fetch(unsorted, order));
   const Expression i = coordinate(order.shape, 0);

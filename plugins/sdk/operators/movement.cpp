@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "plugins/sdk/layouts.h"
 #include "plugins/sdk/operators/tables.h"
 
 namespace plumb::sdk {
@@ -157,12 +158,27 @@ Expression source_of(const Expression& at, std::int64_t length, std::string_view
   return length - 1 - abs(modulo(at, 2 * length - 2) - (length - 1));
 }
 
+// Fills the result and copies the input into it, which spares a position for every element.
+void emit_framed(Call& call, const Shape& shape, const Integers& axes, const Integers& pads,
+                 const Expression& filler) {
+  const Value& x = call.input(0);
+  const View y = output_like(call, 0, x.type, shape, x);
+  View inside = y;
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    inside = inside.sliced(axes[i], pads[i], x.shape[axes[i]]);
+  assign(call, y, filler);
+  assign(call, inside, x);
+}
+
 // Negative amounts crop.
 void emit_padded(Call& call, const Integers& axes, const Integers& pads, std::string_view mode,
                  const Expression& filler) {
   const Value& x = call.input(0);
   Shape shape = x.shape;
   for (std::size_t i = 0; i < axes.size(); ++i) shape[axes[i]] += pads[i] + pads[axes.size() + i];
+  const bool crops = std::ranges::any_of(pads, [](std::int64_t pad) { return pad < 0; });
+  if (mode == "constant" && !crops && info(x.type).bits >= 8)
+    return emit_framed(call, shape, axes, pads, filler);
   const Shape strides = row_major_strides(x.shape);
   Expression source = 0;
   Expression inside = source == 0;
@@ -178,7 +194,7 @@ void emit_padded(Call& call, const Integers& axes, const Integers& pads, std::st
     }
     source = source + at * strides[axis];
   }
-  emit(call, where(inside, fetch(x, source), filler));
+  emit(call, mode == "constant" ? where(inside, fetch(x, source), filler) : fetch(x, source));
 }
 
 void pad(Call& call) {

@@ -43,12 +43,7 @@ void batch_normalization(Call& call) {
   axes.push_back(0);
   const Moments batch(call, call.input(0), axes);
   emit_normalized(batch.mean, batch.variance);
-  const double momentum = node.real("momentum");
-  for (const auto& [index, moment] :
-       {std::pair{1, batch.mean.reshaped({-1})}, {2, batch.variance.reshaped({-1})}}) {
-    emit(call, index, call.type(3), call.input(index + 2) * momentum + moment * (1 - momentum));
-    emit(call, index + 2, call.type(3), moment);
-  }
+  emit_batch_moments(call, batch.mean.reshaped({-1}), batch.variance.reshaped({-1}));
 }
 
 // InstanceNormalization has one group for each channel.

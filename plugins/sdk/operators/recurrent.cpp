@@ -67,13 +67,17 @@ class Cell {
   // `inputs` is this step's x times the weights.
   [[nodiscard]] State next(const View& inputs, const State& state) const {
     const Value recurrent = product(call_, state.hidden, recurrence_);
-    const auto sum = [&](int i) {
-      return gate(inputs, i) + gate(recurrent, i) + part(3, i) + part(3, gates_ + i);
+    // Of `count` gates side by side.
+    const auto sum = [&](int i, int count = 1) {
+      const Expression products = gate(inputs, i, count) + gate(recurrent, i, count);
+      return call_.has_input(3) ? products + part(3, i, count) + part(3, gates_ + i, count)
+                                : products;
     };
     if (gates_ == 1) return {activated(0, sum(0)), 0};
     if (gates_ == 3) {
-      const Expression update = activated(0, sum(0));
-      const Expression reset = activated(0, sum(1));
+      const Value both = compute(call_, activated(0, sum(0, 2)));
+      const Expression update = gate(both, 0);
+      const Expression reset = gate(both, 1);
       const Expression remembered =
           call_.node.integer_or("linear_before_reset", 0) != 0
               ? reset * (product(call_, state.hidden, last_recurrence_) + part(3, 5))
@@ -81,8 +85,9 @@ class Cell {
       const Expression candidate = activated(1, gate(inputs, 2) + remembered + part(3, 2));
       return {(1 - update) * candidate + update * state.hidden, 0};
     }
-    const auto peeping = [&](int i, const Expression& cell) {
-      return activated(0, call_.has_input(7) ? sum(i) + part(7, i) * cell : sum(i));
+    const Value blind = call_.has_input(7) ? Value{} : compute(call_, activated(0, sum(0, 3)));
+    const auto peeping = [&](int i, const Expression& cell) -> Expression {
+      return blind.buffer ? gate(blind, i) : activated(0, sum(i) + part(7, i) * cell);
     };
     const Expression input = peeping(0, state.cell);
     const Expression forget =
@@ -92,17 +97,20 @@ class Cell {
   }
 
  private:
-  [[nodiscard]] View gate(const View& all, std::int64_t index) const {
-    return all.sliced(all.shape.size() - 1, index * size_, size_);
+  [[nodiscard]] View gate(const View& all, std::int64_t index, std::int64_t count = 1) const {
+    return all.sliced(all.shape.size() - 1, index * size_, count * size_);
   }
 
   // Of the biases or peepholes.
-  [[nodiscard]] Expression part(std::size_t input, std::int64_t index) const {
-    return call_.has_input(input) ? gate(View(call_.input(input)).at(0, direction_), index)
+  [[nodiscard]] Expression part(std::size_t input, std::int64_t index,
+                                std::int64_t count = 1) const {
+    return call_.has_input(input) ? gate(View(call_.input(input)).at(0, direction_), index, count)
                                   : Expression(0);
   }
 
   [[nodiscard]] Expression applied(const Activation& activation, const Expression& x) const {
+    if (activation.op == "Sigmoid") return sigmoid(x);
+    if (activation.op == "Tanh") return tanh(x);
     const Node given{.attributes = activation.attributes};
     if (activation.op == "Affine") return x * given.real_or("alpha", 1) + given.real_or("beta", 0);
     if (activation.op == "ScaledTanh")

@@ -54,17 +54,22 @@ std::vector<Tap> grid_taps(const Node& node, const Expression& normalized, std::
   return taps;
 }
 
-// Interpolates along the last axis first. `start` counts blocks of the axes that are left.
+// Interpolates along the last axis first. `start` counts blocks of the axes that are left. Weights
+// and offsets are kept apart from the plane, so that all channels share them.
 Expression interpolated(const Value& x, std::span<const std::vector<Tap>> axes,
-                        const Expression& start) {
-  if (axes.empty()) return fetch(x, start);
+                        const Expression& plane, const Expression& start = 0) {
+  constexpr std::int64_t nowhere = -(std::int64_t{1} << 52);
+  if (axes.empty()) return fetch(x, plane * size_between(x.shape, 2) + start);
   const std::int64_t length = x.shape[x.rank() - axes.size()];
-  Expression sum = 0;
+  std::optional<Expression> sum;
   for (const Tap& tap : axes.front()) {
-    sum = sum + where(within(tap.index, length),
-                      tap.weight * interpolated(x, axes.subspan(1), start * length + tap.index), 0);
+    const Expression inside = within(tap.index, length);
+    const Expression next = where(inside && start >= 0, start * length + tap.index, nowhere);
+    const Expression term =
+        where(inside, tap.weight, 0) * interpolated(x, axes.subspan(1), plane, next);
+    sum = sum ? *sum + term : term;
   }
-  return sum;
+  return sum.value_or(0);
 }
 
 void grid_sample(Call& call) {
@@ -79,7 +84,9 @@ void grid_sample(Call& call) {
   std::vector<std::vector<Tap>> taps;
   taps.reserve(axes);
   for (std::int64_t axis = 0; axis < axes; ++axis) {
-    taps.push_back(grid_taps(call.node, points.at(3, axes - 1 - axis), x.shape[2 + axis]));
+    taps.push_back(
+        grid_taps(call.node, compute(call, points.at(3, axes - 1 - axis)), x.shape[2 + axis]));
+    for (Tap& tap : taps.back()) tap.index = compute(call, tap.index);
   }
   const Expression samples =
       interpolated(x, taps, position(Value{i64, {x.shape[0], x.shape[1], 1}}));
@@ -117,9 +124,9 @@ std::int64_t largest(const Call& call, const Expression& counts) {
   return std::max<std::int64_t>(read_integer(call, reduce(call, op_maximum, flat, {0})), 1);
 }
 
-// Regions are pooled over [region, channel, row, column, sample], one row of samples at a time.
+// Regions are pooled over [sample, region, channel, row, column], one row of samples at a time.
 Expression region_column(const Value& regions, std::int64_t index) {
-  return View(regions.along(0, 6)).at(1, index);
+  return View(regions.along(0, 5)).at(1, index);
 }
 
 // One axis of RoiAlign's bins.
@@ -179,13 +186,13 @@ void align_regions(Call& call) {
   const Value& items = call.input(2);
   expect_shape(call.input(1), {items.size(), 4});
   const Shape shape{items.size(), x.shape[1], call.node.integer("output_height"),
-                    call.node.integer("output_width"), 1};
-  const Value& y = call.output(0, x.type, {shape.begin(), shape.end() - 1});
+                    call.node.integer("output_width")};
+  const Value& y = call.output(0, x.type, shape);
   if (y.size() == 0) return;
   const AlignedBins rows(call, shape, 2);
   const AlignedBins columns(call, shape, 3);
-  const Expression plane = items.along(0, 5) * x.shape[1] + coordinate(shape, 1);
-  const Expression column = coordinate({largest(call, columns.samples())}, 0);
+  const Expression plane = items.along(0, 4) * x.shape[1] + coordinate(shape, 1);
+  const Expression column = coordinate({largest(call, columns.samples()), 1, 1, 1, 1}, 0);
   const bool averages = call.node.word("mode") == "avg";
   const Operation operation = averages ? op_add : op_maximum;
   const double nothing = averages ? 0 : -infinity;
@@ -195,9 +202,9 @@ void align_regions(Call& call) {
     const Expression sample =
         where(row < rows.samples() && column < columns.samples(),
               averages ? interpolated(x, taps, plane) : largest_corner(x, taps, plane), nothing);
-    total = compute(call, operate(operation, {total, reduce(call, operation, sample, {4})}));
+    total = compute(call, operate(operation, {total, reduce(call, operation, sample, {0})}));
   }
-  assign(call, y.reshaped(shape),
+  assign(call, View(y).repeated(0),
          where(rows.samples() > 0 && columns.samples() > 0,
                averages ? total / (rows.samples() * columns.samples()) : total, 0));
 }
@@ -207,8 +214,8 @@ void pool_regions(Call& call) {
   expect_rank(x, 4, 4);
   const Value& regions = call.input(1);
   const Integers& bins = call.node.integers("pooled_shape");
-  const Shape shape{extents<2>(regions)[0], x.shape[1], bins.at(0), bins.at(1), 1};
-  const Value& y = call.output(0, x.type, {shape.begin(), shape.end() - 1});
+  const Shape shape{extents<2>(regions)[0], x.shape[1], bins.at(0), bins.at(1)};
+  const Value& y = call.output(0, x.type, shape);
   if (y.size() == 0) return;
   // Where each bin starts, and how long it is.
   const auto span = [&](std::int64_t axis) {
@@ -227,16 +234,16 @@ void pool_regions(Call& call) {
   const auto [top, height] = span(2);
   const auto [left, width] = span(3);
   const Expression plane = region_column(regions, 0).as(i64) * x.shape[1] + coordinate(shape, 1);
-  const Expression column = coordinate({largest(call, width)}, 0);
+  const Expression column = coordinate({largest(call, width), 1, 1, 1, 1}, 0);
   Expression best = -infinity;
   for (std::int64_t row = 0, end = largest(call, height); row < end; ++row) {
     const Expression element =
-        fetch(x, (plane * x.shape[2] + top + row) * x.shape[3] + left + column);
+        fetch(x, plane * size_between(x.shape, 2) + ((top + row) * x.shape[3] + left + column));
     best = compute(
         call, max(best, reduce(call, op_maximum,
-                               where(row < height && column < width, element, -infinity), {4})));
+                               where(row < height && column < width, element, -infinity), {0})));
   }
-  assign(call, y.reshaped(shape), where(height > 0 && width > 0, best, 0));
+  assign(call, View(y).repeated(0), where(height > 0 && width > 0, best, 0));
 }
 
 constexpr std::array table{

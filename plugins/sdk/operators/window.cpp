@@ -69,16 +69,18 @@ void columns_to_image(Call& call) {
   Shape shape{batch, rows / element_count(block)};
   Value sums = call.input(0);
   for (std::size_t i = 0; i < rank; ++i) {
-    const Shape each{shape[0] * shape[1], block[i],
-                     size_between(block, i + 1) * size_between(image, 0, i), image[i],
-                     size_between(blocks, i + 1)};
-    View source = sums.reshaped({each[0], each[1], each[2], blocks[i], each[4]});
-    source.shape[3] = 1;
-    const Expression start = coordinate(each, 3) + pads[i] - coordinate(each, 1) * dilations[i];
-    const Expression covers = start % strides[i] == 0 && within(start, blocks[i] * strides[i]);
-    sums = reduce(call, op_add,
-                  fetch(sums, where(covers, position(source) + start / strides[i] * each[4], -1)),
-                  {1});
+    const Shape each{shape[0] * shape[1], size_between(block, i + 1) * size_between(image, 0, i),
+                     image[i], size_between(blocks, i + 1)};
+    const View source = sums.reshaped({each[0], block[i], each[1], blocks[i], each[3]});
+    sums = fresh(call, domain_of(call.type(0)), Expression(0).expanded(each));
+    for (std::int64_t tap = 0; tap < block[i]; ++tap) {
+      const Overlap met(blocks[i], strides[i], tap * dilations[i] - pads[i], image[i]);
+      const std::int64_t count = met.last - met.first;
+      if (count <= 0) continue;
+      const View covered =
+          View(sums).sliced(2, met.first * strides[i] + met.shift, count, strides[i]);
+      assign(call, covered, covered + source.at(1, tap).sliced(2, met.first, count));
+    }
   }
   shape.append_range(image);
   emit(call, sums.reshaped(shape));

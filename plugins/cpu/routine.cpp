@@ -1,0 +1,222 @@
+#include "plugins/cpu/routine.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace plumb::cpu {
+namespace {
+
+using enum ElementType;
+using enum sdk::Operation;
+using Action = Step::Action;
+
+int arity(sdk::Operation operation) {
+#define CASE(name) case op_##name:
+  switch (operation) {
+    case op_choose:
+      return 3;
+      SIMPLE_FUNCTIONS(CASE)
+      LIBRARY_FUNCTIONS(CASE)
+    case op_negate:
+    case op_magnitude: return 1;
+    default: return 2;
+  }
+}
+
+// Whether the operation gives the same result on the type's own bits as in its domain.
+bool works_on_bits(sdk::Operation operation, ElementType type) {
+  constexpr std::array logical{op_minimum, op_maximum, op_equal, op_not_equal};
+  constexpr std::array wrapping{op_add,     op_subtract, op_multiply,
+                                op_bit_and, op_bit_or,   op_bit_xor};
+  if (type == boolean) return std::ranges::contains(logical, operation);
+  return !is_real(type) && std::ranges::contains(wrapping, operation);
+}
+
+bool fits_i32(ElementType type) {
+  return type == i8 || type == u8 || type == i16 || type == u16 || type == i32;
+}
+
+ElementType bits_of(ElementType type) {
+  return width_of(type) == 1 ? u8 : width_of(type) == 2 ? u16 : u32;
+}
+
+}  // namespace
+
+void Routine::compile(const sdk::Formula& formula) {
+  formula_ = &formula;
+  tiling.arrange(formula);
+  steps.clear();
+  std::fill_n(translations_.begin(), formula.code.size(), std::array{-1, -1});
+  const sdk::Instruction& write = formula.code.back();
+  target_ = write.type;
+  find_raw_instructions();
+
+  const int source = write.arguments[0];
+  const sdk::Instruction& last = formula.code[source];
+  const bool truncates = last.operation == op_convert && last.type == f32 && fits_i32(target_);
+  const int values =
+      whole(may_be_raw_[source]
+                ? translated(source, true)
+                : converted(translated(truncates ? last.arguments[0] : source, false), target_));
+  Step step{Action::store, target_, static_cast<int>(formula.code.size()) - 1, {values, -1, -1}};
+  if (write.operation == op_scatter) {
+    step.action = Action::scatter;
+    step.arguments[1] = translated(write.arguments[1], false);
+  }
+  add(step);
+  place_steps();
+}
+
+// Copies, logic and wrapping arithmetic on a narrow type need not be widened to its domain.
+void Routine::find_raw_instructions() {
+  const auto& code = formula_->code;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    const sdk::Instruction& it = code[i];
+    if (target_ == sdk::domain_of(target_) || it.domain != sdk::domain_of(target_)) {
+      may_be_raw_[i] = false;
+    } else if (it.operation == op_load || it.operation == op_fetch) {
+      may_be_raw_[i] = it.type == target_;
+    } else if (it.operation == op_constant) {
+      may_be_raw_[i] = it.domain == i64 || it.bits == 0;
+    } else {
+      may_be_raw_[i] = works_on_bits(it.operation, target_) && may_be_raw_[it.arguments[0]] &&
+                       may_be_raw_[it.arguments[1]];
+    }
+  }
+}
+
+int Routine::add(const Step& step) {
+  steps.push_back(step);
+  steps.back().width = width_of(step.type);
+  return static_cast<int>(steps.size()) - 1;
+}
+
+int Routine::translated(int instruction, bool raw) {
+  int& known = translations_[instruction][raw ? 1 : 0];
+  if (known >= 0) return known;
+  const sdk::Instruction& it = formula_->code[instruction];
+  switch (it.operation) {
+    case op_constant:
+      return known = add({.action = Action::constant,
+                          .type = raw ? target_ : it.domain,
+                          .instruction = instruction,
+                          .brief = true});
+    case op_position:
+      return known = add({.action = Action::position,
+                          .type = i64,
+                          .instruction = instruction,
+                          .brief = true,
+                          .slope = tiling.across().strides[instruction]});
+    case op_load:
+    case op_fetch: return known = raw ? read(instruction) : converted(read(instruction), it.domain);
+    case op_convert: {
+      const sdk::Instruction& from = formula_->code[it.arguments[0]];
+      const bool skips_i64 = from.operation == op_load && fits_i32(from.type) && it.domain == f32;
+      return known = converted(
+                 skips_i64 ? read(it.arguments[0]) : translated(it.arguments[0], false), it.domain);
+    }
+    default: return known = applied(instruction, raw);
+  }
+}
+
+int Routine::read(int instruction) {
+  const sdk::Instruction& it = formula_->code[instruction];
+  Step step{Action::load, it.type, instruction};
+  if (it.operation == op_load) {
+    step.brief = tiling.across().strides[instruction] == 0;
+  } else {
+    step.action = Action::fetch;
+    step.arguments[0] = translated(it.arguments[0], false);
+    step.brief = steps[step.arguments[0]].brief && steps[step.arguments[0]].slope == 0;
+  }
+  return add(step);
+}
+
+// Positions that rise evenly along a row stay brief, so that whole rows can be fetched.
+int Routine::applied(int instruction, bool raw) {
+  const sdk::Instruction& it = formula_->code[instruction];
+  Step step{Action::apply, raw ? bits_of(target_) : it.domain, instruction};
+  const auto arguments = std::span(step.arguments).first(arity(it.operation));
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    arguments[i] = translated(it.arguments[i], raw);
+  step.brief = std::ranges::all_of(arguments, [&](int i) { return steps[i].brief; });
+  if (step.brief && std::ranges::any_of(arguments, [&](int i) { return steps[i].slope != 0; })) {
+    const Step& a = steps[arguments.front()];
+    const Step& b = steps[arguments.back()];
+    // No position within a row may overflow.
+    constexpr std::int64_t steepest = 1 << 30;
+    const auto factor = static_cast<std::int64_t>(formula_->code[b.instruction].bits);
+    if (it.operation == op_add || it.operation == op_subtract) {
+      step.slope = it.operation == op_add ? a.slope + b.slope : a.slope - b.slope;
+    } else {
+      step.brief = it.operation == op_multiply && b.action == Action::constant &&
+                   !__builtin_mul_overflow(a.slope, factor, &step.slope);
+    }
+    step.brief = step.brief && step.slope > -steepest && step.slope < steepest;
+  }
+  if (!step.brief) {
+    step.slope = 0;
+    for (int& argument : arguments) argument = whole(argument);
+  }
+  return add(step);
+}
+
+int Routine::converted(int argument, ElementType type) {
+  if (steps[argument].type == type) return argument;
+  if (steps[argument].slope != 0) argument = whole(argument);
+  return add({Action::convert,
+              type,
+              steps[argument].instruction,
+              {argument, -1, -1},
+              steps[argument].brief});
+}
+
+int Routine::whole(int argument) {
+  if (!steps[argument].brief) return argument;
+  const auto known = std::ranges::find_if(steps, [&](const Step& step) {
+    return step.action == Action::spread && step.arguments[0] == argument;
+  });
+  if (known != steps.end()) return static_cast<int>(known - steps.begin());
+  return add(
+      {Action::spread, steps[argument].type, steps[argument].instruction, {argument, -1, -1}});
+}
+
+// A block is used again after its last reader, which keeps a long formula in the first cache.
+void Routine::place_steps() {
+  std::int64_t widest = 1;
+  std::array<int, most_steps> last_readers;
+  for (int i = 0; i < std::ssize(steps); ++i) {
+    if (!steps[i].brief) widest = std::max(widest, steps[i].width);
+    for (const int argument : steps[i].arguments) {
+      if (argument >= 0) last_readers[argument] = i;
+    }
+  }
+  tiling.cut(widest);
+
+  std::array<int, most_steps> idle;
+  std::size_t idle_count = 0;
+  blocks = 0;
+  for (int i = 0; i + 1 < std::ssize(steps); ++i) {
+    Step& step = steps[i];
+    const bool walks = step.action == Action::load || step.action == Action::position;
+    step.invariant =
+        tiling.tiles() > 1 && (!walks || tiling.is_invariant(step.instruction)) &&
+        std::ranges::all_of(step.arguments, [&](int x) { return x < 0 || steps[x].invariant; });
+    step.in_place = step.action == Action::load && !step.brief && tiling.is_dense(step.instruction);
+    if (step.in_place) continue;
+    step.block = step.invariant || idle_count == 0 ? blocks++ : idle[--idle_count];
+    for (const int x : step.arguments) {
+      if (x < 0 || last_readers[x] != i || steps[x].invariant || steps[x].in_place) continue;
+      idle[idle_count++] = steps[x].block;
+      last_readers[x] = -1;
+    }
+  }
+  Step& write = steps.back();
+  Step& source = steps[write.arguments[0]];
+  if (write.action == Action::store && tiling.is_dense(write.instruction) && !source.invariant &&
+      source.action != Action::load) {
+    source.in_place = write.in_place = true;
+  }
+}
+
+}  // namespace plumb::cpu

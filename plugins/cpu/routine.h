@@ -1,0 +1,70 @@
+#pragma once
+
+// A formula as steps on the blocks of one tile.
+
+#include "plugins/cpu/tiling.h"
+
+namespace plumb::cpu {
+
+struct Step {
+  enum class Action : std::uint8_t {
+    constant,
+    position,
+    load,
+    fetch,
+    spread,
+    convert,
+    apply,
+    store,
+    scatter
+  };
+
+  Action action;
+  ElementType type;  // Of the result.
+  int instruction;   // That it comes from.
+  std::array<int, 3> arguments{-1, -1, -1};
+
+  // A brief result has one number for each row. Along the row it grows by the slope.
+  bool brief = false;
+  std::int64_t slope = 0;
+
+  std::int64_t width = 0;  // Of the type.
+  bool invariant = false;  // The same for every tile.
+  bool in_place =
+      false;  // A load that needs no block, or a result that goes straight to the target.
+  int block = 0;
+};
+
+// Arguments come before their steps, and the write is last. One routine is compiled again and
+// again, so that a small formula allocates nothing.
+class Routine {
+ public:
+  // Each instruction can become a read, a conversion and a spread, and all of that for raw bits
+  // too.
+  static constexpr std::size_t most_steps = 6 * MAX_INSTRUCTIONS;
+
+  void compile(const sdk::Formula& formula);
+
+  Tiling tiling;
+  std::vector<Step> steps;
+  int blocks = 0;
+
+ private:
+  int add(const Step& step);
+  int translated(int instruction, bool raw);
+  int read(int instruction);
+  int applied(int instruction, bool raw);
+  int converted(int argument, ElementType type);
+  int whole(int argument);
+  void find_raw_instructions();
+  void place_steps();
+
+  const sdk::Formula* formula_ = nullptr;
+  ElementType target_ = ElementType::undefined;
+
+  // By instruction: whether it can be done on the target's own bits, and its steps so far.
+  std::array<bool, MAX_INSTRUCTIONS> may_be_raw_{};
+  std::array<std::array<int, 2>, MAX_INSTRUCTIONS> translations_{};
+};
+
+}  // namespace plumb::cpu

@@ -1,0 +1,218 @@
+#include "plugins/cpu/transfers.h"
+
+#include <immintrin.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <type_traits>
+
+#include "plugins/cpu/clones.h"
+
+namespace plumb::cpu {
+namespace {
+
+using enum ElementType;
+using std::int64_t;
+using std::uint64_t;
+
+template <class Visit>
+INLINE inline void visit_width(int64_t width, Visit visit) {
+  switch (width) {
+    case 1: return visit(std::uint8_t{});
+    case 2: return visit(std::uint16_t{});
+    case 4: return visit(std::uint32_t{});
+    default: return visit(uint64_t{});
+  }
+}
+
+INLINE inline bool is_inside(uint64_t position, const Places& places) {
+  return position < static_cast<uint64_t>(places.size);
+}
+
+// Calls whole(row, start) for each row that lies inside the tensor, and part(row, start) for
+// others.
+template <class Whole, class Part>
+INLINE inline void for_each_row(const Places& places, Tile tile, Whole whole, Part part) {
+  const uint64_t reach = (tile.columns - 1) * places.stride;
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    const int64_t start =
+        places.starts == nullptr ? places.first + row * places.pitch : places.starts[row];
+    if (is_inside(start, places) && is_inside(start + reach, places)) {
+      whole(row * tile.columns, start);
+    } else {
+      part(row * tile.columns, static_cast<uint64_t>(start));
+    }
+  }
+}
+
+template <class T>
+INLINE inline void load_as(const Places places, const Tile tile, T* __restrict y) {
+  const T* x = reinterpret_cast<const T*>(places.data);
+  const int64_t count = tile.columns;
+  const auto checked = [&](uint64_t at) INLINE { return is_inside(at, places) ? x[at] : T{0}; };
+  if (count == 1 && places.starts != nullptr) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < tile.rows; ++i) y[i] = checked(places.starts[i]);
+    return;
+  }
+  const auto whole = [&](int64_t done, int64_t start) INLINE {
+    if (places.stride == 1) {
+      std::memcpy(y + done, x + start, count * sizeof(T));
+    } else if (places.stride == 0) {
+      std::fill_n(y + done, count, x[start]);
+    } else if (places.stride == 2) {
+      for (int64_t i = 0; i < count; ++i) y[done + i] = x[start + 2 * i];
+    } else {
+#pragma GCC novector
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i) y[done + i] = x[start + i * places.stride];
+    }
+  };
+  for_each_row(places, tile, whole, [&](int64_t done, uint64_t start) INLINE {
+    const uint64_t last = start + (count - 1) * places.stride;
+    if (static_cast<int64_t>(start & last) < 0) return void(std::fill_n(y + done, count, 0));
+#pragma GCC novector
+    for (int64_t i = 0; i < count; ++i) y[done + i] = checked(start + i * places.stride);
+  });
+}
+
+template <class T>
+void store_as(const Places places, const Tile tile, const T* x) {
+  T* y = reinterpret_cast<T*>(places.data);
+  const int64_t count = tile.columns;
+  const auto whole = [&](int64_t done, int64_t start) {
+    // The block may be the tensor's own memory.
+    if (places.stride == 1) return void(std::memmove(y + start, x + done, count * sizeof(T)));
+#pragma GCC novector
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) y[start + i * places.stride] = x[done + i];
+  };
+  for_each_row(places, tile, whole, [&](int64_t done, uint64_t at) {
+    for (int64_t i = 0; i < count; ++i, at += places.stride) {
+      if (is_inside(at, places)) y[at] = x[done + i];
+    }
+  });
+}
+
+struct Bf16 {
+  std::uint16_t bits;
+};
+
+struct Bool {
+  std::uint8_t byte;
+};
+
+template <class To, class From>
+INLINE inline To converted(From x) {
+  if constexpr (std::is_same_v<From, Bf16>) {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(x.bits) << 16);
+  } else if constexpr (std::is_same_v<To, Bf16>) {
+    // To nearest even. The carry could turn a NaN into something else.
+    const auto bits = std::bit_cast<std::uint32_t>(x);
+    return {static_cast<std::uint16_t>(x != x ? (bits >> 16) | 0x40
+                                              : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16)};
+  } else if constexpr (std::is_same_v<From, Bool>) {
+    return x.byte != 0 ? 1 : 0;
+  } else if constexpr (std::is_same_v<To, Bool>) {
+    return {x != 0};
+  } else if constexpr (std::is_same_v<From, float> && std::is_integral_v<To> && sizeof(To) < 4) {
+    return static_cast<To>(static_cast<std::int32_t>(x));
+  } else {
+    return static_cast<To>(x);
+  }
+}
+
+template <class From, class To>
+INLINE inline void convert_as(int64_t count, const void* x, void* y) {
+  const auto* in = static_cast<const From*>(x);
+  auto* out = static_cast<To*>(y);
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) out[i] = converted<To>(in[i]);
+}
+
+// The compiler does not vectorise conversions of f16.
+[[gnu::target("default")]] void convert_halves(bool widens, int64_t count, const void* x, void* y) {
+  (widens ? convert_as<_Float16, float> : convert_as<float, _Float16>)(count, x, y);
+}
+
+[[gnu::target("arch=x86-64-v3")]] void convert_halves(bool widens, int64_t count, const void* x,
+                                                      void* y) {
+  int64_t i = 0;
+  if (widens) {
+    const auto* in = static_cast<const _Float16*>(x);
+    auto* out = static_cast<float*>(y);
+    for (; i + 8 <= count; i += 8) {
+      _mm256_storeu_ps(out + i,
+                       _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(in + i))));
+    }
+    return convert_as<_Float16, float>(count - i, in + i, out + i);
+  }
+  const auto* in = static_cast<const float*>(x);
+  auto* out = static_cast<_Float16*>(y);
+  for (; i + 8 <= count; i += 8) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(out + i),
+                     _mm256_cvtps_ph(_mm256_loadu_ps(in + i), _MM_FROUND_TO_NEAREST_INT));
+  }
+  convert_as<float, _Float16>(count - i, in + i, out + i);
+}
+
+template <class Visit>
+INLINE inline void visit_storage(ElementType type, Visit visit) {
+  switch (type) {
+    case f32: return visit(float{});
+    case bf16: return visit(Bf16{});
+    case boolean: return visit(Bool{});
+    case f64: return visit(double{});
+    case i8: return visit(std::int8_t{});
+    case i16: return visit(std::int16_t{});
+    case i32: return visit(std::int32_t{});
+    case i64: return visit(int64_t{});
+    case u8: return visit(std::uint8_t{});
+    case u16: return visit(std::uint16_t{});
+    case u32: return visit(std::uint32_t{});
+    default: return visit(uint64_t{});
+  }
+}
+
+template <class T>
+constexpr bool is_domain = sizeof(T) == 8 || std::is_same_v<T, float>;
+
+template <class Stored, class Number>
+constexpr bool computes_as =
+    is_domain<Stored>               ? is_domain<Number>
+    : std::is_same_v<Number, float> ? !std::is_same_v<Stored, std::uint32_t>
+                                    : std::is_same_v<Number, int64_t> && std::is_integral_v<Stored>;
+
+}  // namespace
+
+CLONED void load(const Places& from, Tile tile, void* block) {
+  visit_width(from.width, [&]<class T>(T) INLINE { load_as(from, tile, static_cast<T*>(block)); });
+}
+
+void store(const Places& to, Tile tile, const void* block) {
+  visit_width(to.width, [&]<class T>(T) { store_as(to, tile, static_cast<const T*>(block)); });
+}
+
+CLONED void count_up(const int64_t* starts, int64_t step, Tile tile, int64_t* block) {
+  for (int64_t row = 0; row < tile.rows; ++row, block += tile.columns) {
+    uint64_t number = starts[row];
+#pragma omp simd linear(number : step)
+    for (int64_t i = 0; i < tile.columns; ++i) {
+      block[i] = static_cast<int64_t>(number);
+      number += step;
+    }
+  }
+}
+
+CLONED void convert_block(ElementType from, ElementType to, int64_t count, const void* x, void* y) {
+  if (from == f16 || to == f16) return convert_halves(from == f16, count, x, y);
+  visit_storage(from, [&]<class From>(From) INLINE {
+    visit_storage(to, [&]<class To>(To) INLINE {
+      if constexpr (!std::is_same_v<From, To> && (computes_as<From, To> || computes_as<To, From>))
+        convert_as<From, To>(count, x, y);
+    });
+  });
+}
+
+}  // namespace plumb::cpu
