@@ -23,7 +23,8 @@ Shapes scale_shapes(Random& random, const Linear& linear, Attributes& attributes
   if (linear.scales == Scales::per_tensor) {
     // The axis must then be ignored.
     if (rank > 0 && random.one_in(8)) attributes["axis"] = random.between(-rank, rank - 1);
-    return {random.one_in(6) ? Shape{1} : Shape{}};
+    // Beside a scalar, a vector of one scale might make the result a vector.
+    return {random.one_in(6) && rank > 0 ? Shape{1} : Shape{}};
   }
   std::int64_t axis = 1;
   if (rank < 2 || !random.one_in(4)) attributes["axis"] = axis = random.between(-rank, rank - 1);
