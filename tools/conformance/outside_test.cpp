@@ -71,6 +71,27 @@ TEST_F(Runtimes, APrecisionThatIsLackingIsUnsupported) {
   EXPECT_THAT(reason(), HasSubstr("does not compute in f64"));
 }
 
+TEST_F(Runtimes, ARefusalDuringInferenceIsNotLostOnOneThread) {
+  EXPECT_EQ(conformance("--device OPENVINO --config INFERENCE_NUM_THREADS=1 "
+                        "--filter Resize-18/X=f32:2x1x1x1/sizes=i64:4@1_1_1_2/fill=ints"),
+            2);
+  EXPECT_THAT(reason(), HasSubstr("only supports resize on spatial dimensions"));
+}
+
+TEST_F(Runtimes, AnInputIsFoundAlthoughItIsRenamedAndAnotherDropped) {
+  EXPECT_EQ(conformance("--device OPENVINO "
+                        "--filter Dropout-22/data=f32:4x56/ratio=f32:scalar@0.25/fill=random"),
+            0)
+      << out;
+}
+
+TEST_F(Runtimes, AMaskedScoreMayBeFinite) {
+  EXPECT_EQ(conformance("--device ONNXRUNTIME --filter Attention-23/Q=f32:1x1x1x1/K=f32:1x1x2x1/"
+                        "V=f32:1x1x2x1/is_causal=1/qk_matmul_output_mode=2/outputs=4/fill=ints"),
+            0);
+  EXPECT_THAT(report["cases"][0].dump(), HasSubstr("the lowest finite number"));
+}
+
 TEST_F(Runtimes, AFaultIsShrunkAndConfirmedWithoutPlumbline) {
   ASSERT_EQ(
       conformance("--device ONNXRUNTIME --filter MaxPool-22/X=f16:2x3x9x8/auto_pad=SAME_UPPER/"

@@ -102,17 +102,25 @@ def load_openvino(model: onnx.ModelProto, config: dict[str, str], threads: int) 
     request = compiled.create_infer_request()
     given: list[tuple[Any, bytes]] = []
 
+    # Its reader drops an input that nothing needs, and renames one that becomes an output.
+    def source_of(port: Any, inputs: dict[str, Any]) -> Any:
+        if port.any_name not in inputs:
+            raise CannotReplayError("OpenVINO has dropped one input and renamed another")
+        return inputs[port.any_name]
+
     def run(inputs: dict[str, Any]) -> list[Any]:
         kept = len(compiled.inputs) == len(inputs)
         for index, port in enumerate(compiled.inputs):
-            array = list(inputs.values())[index] if kept else inputs[port.any_name]
+            array = list(inputs.values())[index] if kept else source_of(port, inputs)
             tensor = ov.Tensor(port.element_type, list(array.shape))
             if array.size:
                 data = numpy_helper.from_array(array).raw_data
                 tensor.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(data, np.uint8)
                 given.append((tensor.data, data))
             request.set_input_tensor(index, tensor)
-        request.infer()
+        # On one thread, infer() swallows errors.
+        request.start_async()
+        request.wait()
         if any(memory.tobytes() != data for memory, data in given):
             raise ChangedInputError
         outputs = []

@@ -101,19 +101,16 @@ class OpenVinoModel : public Session, Caller {
     call.reply.property(call.reply.context, "kernel", precision_.c_str());
     std::size_t kept = 0;
     check(OV(compiled_model_inputs_size)(compiled_.get(), &kept));
-    for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-      Operand input = call.inputs[i];
+    for (std::size_t i = 0; i < kept; ++i) {
+      Operand input = call.inputs[kept == call.inputs.size() ? i : source_of(i, call.inputs)];
       const auto tensor =
           make(OV(tensor_free), OV(tensor_create_from_host_ptr), to_openvino(input.type),
                ov_shape_t{std::ssize(input.shape), input.shape.data()}, input.bytes.data());
-      // Its reader may rename an input, or drop one that nothing needs.
-      if (kept == call.inputs.size()) {
-        check(OV(infer_request_set_input_tensor_by_index)(request_.get(), i, tensor.get()));
-      } else if (has_input(inputs_.at(i))) {
-        check(OV(infer_request_set_tensor)(request_.get(), inputs_[i].c_str(), tensor.get()));
-      }
+      check(OV(infer_request_set_input_tensor_by_index)(request_.get(), i, tensor.get()));
     }
-    check(OV(infer_request_infer)(request_.get()));
+    // On one thread its blocking call swallows errors, and a later model then crashes.
+    check(OV(infer_request_start_async)(request_.get()));
+    check(OV(infer_request_wait)(request_.get()));
     for (std::size_t i = 0; i < output_count_; ++i) deliver(i, call);
   }
 
@@ -123,6 +120,24 @@ class OpenVinoModel : public Session, Caller {
     if (OV(compiled_model_input_by_name)(compiled_.get(), name.c_str(), &port) != OK) return false;
     OV(output_const_port_free)(port);
     return true;
+  }
+
+  // Its reader drops an input that nothing needs, and renames one that becomes an output.
+  [[nodiscard]] std::size_t source_of(std::size_t index, std::span<const Operand> given) const {
+    const auto port =
+        make(OV(output_const_port_free), OV(compiled_model_input_by_index), compiled_.get(), index);
+    const auto named = std::ranges::find(inputs_, property(OV(port_get_any_name), port.get()));
+    if (named != inputs_.end()) return named - inputs_.begin();
+    ov_partial_shape_t shape{};
+    check(OV(port_get_partial_shape)(port.get(), &shape));
+    const std::int64_t rank = shape.rank.min;
+    OV(partial_shape_free)(&shape);
+    std::vector<std::size_t> fitting;
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      if (std::ssize(given[i].shape) == rank && !has_input(inputs_.at(i))) fitting.push_back(i);
+    }
+    if (fitting.size() != 1) fail<Unsupported>("cannot tell which input OpenVINO has renamed");
+    return fitting.front();
   }
 
   void deliver(std::size_t index, const Call& call) const {
