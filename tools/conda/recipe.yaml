@@ -34,6 +34,7 @@ requirements:
     - libonnx 1.22.*
     - libprotobuf 7.35.*
     - libabseil
+    - libgomp
     - eigen 5.0.*
     - onednn 3.13.* omp*
     - nlohmann_json 3.12.*

@@ -7,6 +7,7 @@ source tools/dev/sources.sh
 
 tools/dev/format.sh --check
 sources dev .ci/run '*.sh' | xargs shellcheck --external-sources
+sources '*.md' | xargs .env/toolchain/bin/python tools/dev/check_links.py
 ruff check --quiet
 sources '*.py' | xargs mypy --strict --ignore-missing-imports --no-error-summary
 sources '*.cpp' '*.c' | xargs --max-procs "$(nproc)" --max-args 1 tools/dev/tidy.sh
