@@ -105,8 +105,8 @@ void add_variants(const Inquiry& inquiry, const Fault& fault, FailureGroup& grou
   for (const Fault& variant : fault.variants) {
     FailureGroup own{.shrunk = variant.example()};
     if (variant.shrunk) document(inquiry, variant, own);
-    group.shrunk.notes.push_back(
-        text("also, for {}: {}", counted(variant.count(), "case"), own.shrunk.id));
+    group.shrunk.notes.push_back(text("also, in {}: {}: {}", counted(variant.count(), "case"),
+                                      variant.needs.symptom.words, own.shrunk.id));
   }
 }
 

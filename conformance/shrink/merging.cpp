@@ -42,9 +42,8 @@ bool are_of_one_family(const std::string& a, const std::string& b) {
 bool look_alike(const Fault& simpler, const Symptom& other) {
   const Symptom& own = simpler.needs.symptom;
   if (!own.mistake.empty() && !other.mistake.empty()) return own.mistake == other.mistake;
-  // A size that is worked out wrongly also shows as shifted values, or as a refusal.
   if (own.kind == Symptom::Kind::shape && !steering(simpler).empty()) {
-    return other.kind != Symptom::Kind::fatal;
+    return other.may_follow_from_shape();
   }
   return own.words == other.words || (own.is_of_values() && other.is_of_values());
 }

@@ -109,8 +109,7 @@ class Search {
     Symptom symptom = Symptom::of(result);
     // A wrong shape makes the next node refuse its operands, or misread them.
     const bool is_source = node_count(spec) < node_count(spec_) &&
-                           symptom.kind == Symptom::Kind::shape &&
-                           symptom_.kind != Symptom::Kind::fatal;
+                           symptom.kind == Symptom::Kind::shape && symptom_.may_follow_from_shape();
     if (!is_source && !symptom_.persists_in(symptom)) return false;
     symptom_ = std::move(symptom);
     validity_ = validity;

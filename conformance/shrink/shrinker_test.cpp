@@ -186,6 +186,20 @@ TEST(Faults, ASecondCauseIsFoundAmongCasesThatAllHaveTheFirst) {
                                             "Conv: wrong values with dilations > 1 (1)"));
 }
 
+TEST(Faults, AWrongShapeDoesNotAbsorbAStrayWrite) {
+  const std::vector<std::string> ids{"Conv-22/X=f32:1x1x5/W=f32:1x1x2/strides=2/fill=ints",
+                                     "Conv-22/X=f32:1x1x5/W=f32:1x1x2/B=f32:1/strides=2/fill=ints"};
+  const Verdict verdict = [](const CaseSpec& spec) {
+    if (!exceeds_one(spec, "strides")) return wrong_if(false);
+    return CaseResult{
+        .status = Status::failed,
+        .reason = spec.operands.size() == 3
+                      ? "data set 0 (ints): wrote up to 4 bytes past the end of output 0"
+                      : "data set 0 (ints): output 0 has the shape [1], not [2]"};
+  };
+  EXPECT_THAT(faults_among(ids, verdict), testing::SizeIs(2));
+}
+
 TEST(Faults, OneCauseInSeveralOperatorsReadsAsOneAndShowsEach) {
   const std::vector<std::string> ids{"Abs-13/X=i64:3/fill=ints", "Neg-13/X=i64:2x2/fill=ints",
                                      "Transpose-25/data=i64:2x3/fill=ints"};

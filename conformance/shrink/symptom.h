@@ -17,6 +17,10 @@ struct Symptom {
 
   [[nodiscard]] bool is_of_values() const { return kind <= Kind::special; }
 
+  // A size that is worked out wrongly also shows as shifted values, or as a refusal. A crash or a
+  // stray write is graver, and is never put down to it.
+  [[nodiscard]] bool may_follow_from_shape() const { return kind <= Kind::message; }
+
   // Whether a smaller case still shows this fault. A small error may grow as a sum gets shorter.
   [[nodiscard]] bool persists_in(const Symptom& smaller) const;
 
