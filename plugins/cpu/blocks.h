@@ -19,6 +19,10 @@ inline std::int64_t width_of(ElementType type) { return info(type).bits / 8; }
 void apply(sdk::Operation operation, ElementType type, std::int64_t count,
            const std::array<const void*, 3>& arguments, void* result);
 
+// (a first b) second c in one pass, for f32 and ACCUMULATING_OPERATIONS. Each is rounded.
+void apply_pair(sdk::Operation first, sdk::Operation second, std::int64_t count,
+                const std::array<const void*, 3>& arguments, void* result);
+
 // X(name, for unsigned integers)
 #define NARROW_OPERATIONS(X) \
   X(add, a + b)              \

@@ -95,6 +95,7 @@ void prepare(Plan& plan, const Call& call, const Convolution& conv, const sdk::E
     plan.type = type;
     plan.primitive = Primitive(descriptor);
     plan.name = descriptor.impl_info_str();
+    if (plan.finishes && plan.wanted.residual == Residual::in_place) plan.name += "+in_place";
     plan.weights_layout = descriptor.weights_desc(0);
     const bool folded = plan.finishes && plan.folds;
     if (folded)

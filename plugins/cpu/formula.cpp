@@ -75,6 +75,7 @@ class Interpreter {
     };
     const std::int64_t count = step.brief ? tile_.rows : tile_.size();
     switch (step.action) {
+      case Action::idle: break;
       case Action::constant: {
         std::uint64_t bits = code_[step.instruction].bits;
         load({reinterpret_cast<std::byte*>(&bits), step.width, 1}, {1, count}, y);
@@ -101,6 +102,11 @@ class Interpreter {
         convert_block(steps_[step.arguments[0]].type, step.type, count, argument(0), y);
         break;
       case Action::apply:
+        if (step.first) {
+          apply_pair(*step.first, code_[step.instruction].operation, count,
+                     {argument(0), argument(1), argument(2)}, y);
+          break;
+        }
         apply(code_[step.instruction].operation, step.type, count,
               {argument(0), argument(1), argument(2)}, y);
         break;

@@ -60,33 +60,6 @@ bool global_average(Call& call) {
   return run(call, prepared(&call, describe, Layout(x), y), y, {{DNNL_ARG_SRC, address_of(x)}});
 }
 
-// Row-major parts are copied as fast the shared way.
-bool concat(Call& call) {
-  if (call.type(0) != f32 || call.inputs.size() > most_operands ||
-      std::ranges::none_of(call.inputs, [](const Value* x) { return has_channels_last(*x); }))
-    return false;
-  std::vector<Value> parts;
-  parts.reserve(call.inputs.size());
-  for (const Value* part : call.inputs) parts.push_back(*part);
-  const std::size_t axis = sdk::axis_in(parts[0].rank(), call.node.integer_or("axis", 1));
-  const Layout whole = channels_last(f32, sdk::joined_shape(parts, axis));
-  std::vector<Layout> layouts;
-  layouts.reserve(parts.size());
-  Arguments arguments;
-  for (Value& part : parts) {
-    const View memory = arranged(call, part, layouts.emplace_back(channels_last(f32, part.shape)));
-    arguments.emplace_back(DNNL_ARG_MULTIPLE_SRC + arguments.size(), address_of(memory));
-    part = memory.value;
-  }
-  const auto describe = [](const std::vector<Layout>& from, const Layout& to, std::size_t along) {
-    std::vector<dnnl::memory::desc> sources(from.size());
-    std::ranges::transform(from, sources.begin(), described);
-    return optimized(dnnl::concat::primitive_desc(engine(), described(to), static_cast<int>(along),
-                                                  sources, {}, or_empty));
-  };
-  return run(call, prepared(&call, describe, layouts, whole, axis), whole, std::move(arguments));
-}
-
 }  // namespace
 
 bool suits_primitive(const Value& x) {

@@ -21,6 +21,7 @@ Value widened(const Call& call, std::size_t index);
 bool run(Call& call, Primitive& primitive, const Layout& result, Arguments arguments,
          std::optional<ElementType> output_type = {});
 
+bool concat(Call& call);
 bool resample(Call& call);
 
 // This one goes the shared way by itself.

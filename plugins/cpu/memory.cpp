@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <bit>
 
+#include "plugins/cpu/threads.h"
 #include "plugins/sdk/buffer_pool.h"
 #include "plugins/sdk/layouts.h"
 #include "plugins/sdk/lowering.h"
@@ -14,6 +16,7 @@ namespace {
 using Memory = std::shared_ptr<std::byte>;
 
 constexpr std::size_t line = 64;
+constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::size_t least_mapped = 65536;
 
 std::size_t rounded_up(std::size_t bytes, std::size_t unit) {
@@ -25,20 +28,19 @@ std::size_t rounded_up(std::size_t bytes, std::size_t unit) {
 class Arena {
  public:
   Memory take(std::size_t wanted) {
-    constexpr std::size_t page = std::size_t{2} << 20;
     const std::size_t bytes = rounded_up(wanted, line);
     const std::scoped_lock lock(mutex_);
     if (const Memory open = open_.lock(); open && bytes <= left_) {
       left_ -= bytes;
       return {open, end_ - left_ - bytes};
     }
-    const std::size_t length = rounded_up(std::max(bytes, 4 * page), page);
-    void* start =
-        mmap(nullptr, length + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const std::size_t length = rounded_up(std::max(bytes, 4 * huge_page), huge_page);
+    void* start = mmap(nullptr, length + huge_page, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) fail("there is no memory for {} bytes", wanted);
     const auto address = reinterpret_cast<std::size_t>(start);
-    Memory mapping(static_cast<std::byte*>(start) + (rounded_up(address, page) - address),
-                   [=](std::byte* /*aligned*/) { munmap(start, length + page); });
+    Memory mapping(static_cast<std::byte*>(start) + (rounded_up(address, huge_page) - address),
+                   [=](std::byte* /*aligned*/) { munmap(start, length + huge_page); });
     madvise(mapping.get(), length, MADV_HUGEPAGE);
     open_ = mapping;
     end_ = mapping.get() + length;
@@ -144,8 +146,10 @@ std::shared_ptr<sdk::Buffer> alias_of(const View& view) {
 
 Value temporary(ElementType type, const Shape& shape) {
   static const auto pool = std::make_shared<Pool>();
-  const std::size_t bytes = byte_size(type, shape);
+  std::size_t bytes = byte_size(type, shape);
   if (bytes < least_mapped) return {type, shape, std::make_shared<SmallBuffer>(bytes)};
+  // With few sizes, layer after layer works in the same cached memory.
+  if (bytes < 8 * huge_page) bytes = std::bit_ceil(bytes);
   return {type, shape, std::make_shared<MappedBuffer>(pool->take(bytes), pool, bytes)};
 }
 
@@ -153,8 +157,13 @@ Value lasting(std::size_t bytes) {
   static Arena arena;
   const Shape shape{static_cast<std::int64_t>(bytes)};
   if (bytes < least_mapped) return temporary(ElementType::u8, shape);
-  return {ElementType::u8, shape,
-          std::make_shared<MappedBuffer>(arena.take(bytes), nullptr, bytes)};
+  const Memory memory = arena.take(bytes);
+  // Threads that fill it together would wait for the same page to be cleared.
+  share_out(shape[0] / static_cast<std::int64_t>(huge_page), shape[0],
+            [&](std::int64_t first, std::int64_t end) {
+              for (std::int64_t i = first; i < end; ++i) memory.get()[(i + 1) * huge_page - 1] = {};
+            });
+  return {ElementType::u8, shape, std::make_shared<MappedBuffer>(memory, nullptr, bytes)};
 }
 
 void copy(const Call* call, const View& from, const View& to) {

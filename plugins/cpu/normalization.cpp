@@ -1,10 +1,8 @@
+#include "plugins/cpu/normalization.h"
+
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <utility>
 
-#include "plugins/cpu/layers.h"
-#include "plugins/cpu/post_ops.h"
 #include "plugins/sdk/operands.h"
 #include "plugins/sdk/shapes.h"
 
@@ -13,11 +11,6 @@ namespace {
 
 using enum dnnl::normalization_flags;
 using enum ElementType;
-using Flags = dnnl::normalization_flags;
-
-dnnl::prop_kind mode_for(bool keeps_moments) {
-  return keeps_moments ? dnnl::prop_kind::forward_training : inference;
-}
 
 bool softmax(Call& call) {
   const Value x = widened(call, 0);
@@ -29,99 +22,6 @@ bool softmax(Call& call) {
   };
   return run(call, prepared(&call, describe, split.outer, split.length, split.inner),
              {f32, x.shape}, {{DNNL_ARG_SRC, data(x)}});
-}
-
-bool has_parameters(const Call& call, const Shape& shape) {
-  return std::ranges::all_of(std::span(call.inputs).subspan(1),
-                             [&](const Value* x) { return x->shape == shape; });
-}
-
-// The parameters are as many as there are of scale, shift, mean and variance, each in f32.
-Arguments arguments_of(const View& x, const std::array<Value, 4>& parameters) {
-  constexpr std::array roles{DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE};
-  Arguments arguments{{DNNL_ARG_SRC, address_of(x)}};
-  for (std::size_t i = 0; i < roles.size(); ++i) {
-    if (parameters.at(i).buffer) arguments.emplace_back(roles.at(i), data(parameters.at(i)));
-  }
-  return arguments;
-}
-
-bool normalize(Call& call, Primitive& primitive, const View& x,
-               const std::array<Value, 4>& parameters) {
-  return run(call, primitive, Layout(x), arguments_of(x, parameters));
-}
-
-Descriptor describe_batch(const Layout& x, float epsilon, Flags flags) {
-  const bool trains = (flags & use_global_stats) == none;
-  return dnnl::batch_normalization_forward::primitive_desc(engine(), mode_for(trains), described(x),
-                                                           described(x), epsilon,
-                                                           flags | use_scale | use_shift);
-}
-
-Primitive& batch_primitive(const Call& call, const Layout& x, Flags flags) {
-  return prepared(
-      &call, [](const auto&... parts) { return describe_batch(parts...); }, x,
-      call.node.real("epsilon"), flags);
-}
-
-bool has_batch_form(const Call& call) {
-  const Shape& shape = call.input(0).shape;
-  return shape.size() >= 2 && shape.size() <= 5 && call.node.version() >= 7 &&
-         has_parameters(call, {shape[1]});
-}
-
-bool train_batch(Call& call) {
-  if (!has_batch_form(call)) return false;
-  const Value& input = call.input(0);
-  const Layout layout = layout_like(input, f32, input.shape);
-  const std::array parameters{widened(call, 1), widened(call, 2), temporary(f32, {input.shape[1]}),
-                              temporary(f32, {input.shape[1]})};
-  if (!normalize(call, batch_primitive(call, layout, none), arranged(call, input, layout),
-                 parameters))
-    return false;
-  sdk::emit_batch_moments(call, parameters[2], parameters[3]);
-  return true;
-}
-
-// The scale and the shift take in those of the nodes that follow, and the primitive their Relu.
-bool infer_batch(Call& call) {
-  if (!has_batch_form(call)) return false;
-  const Value& input = call.input(0);
-  const Layout layout = layout_like(input, f32, input.shape);
-  // A formula is three times as fast as its loop for row-major planes.
-  if (layout.strides[1] != 1) return false;
-  sdk::Epilogue rest = absorb_followers(call, input.type, input.shape, 1);
-  std::array parameters{widened(call, 1), widened(call, 2), widened(call, 3), widened(call, 4)};
-  const Value factors = std::exchange(rest.scale, {});
-  const Value terms = std::exchange(rest.shift, {});
-  if (factors.buffer || terms.buffer) {
-    parameters[0] = scaled_and_shifted(parameters[0], factors, {});
-    parameters[1] = scaled_and_shifted(parameters[1], factors, terms);
-  }
-  const bool rectifies = !rest.residual.buffer && rest.lowest == 0 && std::isinf(rest.highest);
-  Primitive& primitive =
-      batch_primitive(call, layout, use_global_stats | (rectifies ? fuse_norm_relu : none));
-  const View x = arranged(call, input, layout);
-  const View y = temporary(layout);
-  Arguments arguments = arguments_of(x, parameters);
-  arguments.emplace_back(DNNL_ARG_DST, address_of(y));
-  call.name_kernel(primitive.name());
-  primitive.run(arguments);
-  if (rectifies || rest.is_empty()) {
-    deliver(call, input.type, y);
-  } else {
-    emit(call, 0, input.type, rest.applied_to(call, y));
-  }
-  return true;
-}
-
-void batch_normalization(Call& call) {
-  if (!sdk::may_be_absorbed(call.node)) return either<train_batch>(call);
-  // With followers to absorb, it gains nothing by waiting for their formula.
-  const bool suits =
-      std::ranges::all_of(call.inputs, [](const Value* x) { return suits_primitive(*x); });
-  if (!suits || (call.may_defer && call.followers.empty()) || !infer_batch(call))
-    sdk::run_shared(call);
 }
 
 template <Flags kind>
@@ -212,6 +112,25 @@ bool response_normalization(Call& call) {
 }
 
 }  // namespace
+
+bool has_parameters(const Call& call, const Shape& shape) {
+  return std::ranges::all_of(std::span(call.inputs).subspan(1),
+                             [&](const Value* x) { return x->shape == shape; });
+}
+
+Arguments arguments_of(const View& x, const std::array<Value, 4>& parameters) {
+  constexpr std::array roles{DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE};
+  Arguments arguments{{DNNL_ARG_SRC, address_of(x)}};
+  for (std::size_t i = 0; i < roles.size(); ++i) {
+    if (parameters.at(i).buffer) arguments.emplace_back(roles.at(i), data(parameters.at(i)));
+  }
+  return arguments;
+}
+
+bool normalize(Call& call, Primitive& primitive, const View& x,
+               const std::array<Value, 4>& parameters) {
+  return run(call, primitive, Layout(x), arguments_of(x, parameters));
+}
 
 // LogSoftmax is left out: oneDNN 3.13's logarithm is good to only about 2e-6.
 std::span<const sdk::Operator> normalization_operators() {

@@ -88,9 +88,9 @@ bool run_primitive(Call& call, const Window& window, dnnl::algorithm algorithm) 
                            const Shape& strides, const Shape& kernel, Shape gaps,
                            const Shape& before, const Shape& after) {
     for (std::int64_t& gap : gaps) --gap;
-    return dnnl::pooling_forward::primitive_desc(engine(), inference, kind, described(x),
-                                                 described(y), strides, kernel, gaps, before, after,
-                                                 {}, or_empty);
+    return optimized(dnnl::pooling_forward::primitive_desc(engine(), inference, kind, described(x),
+                                                           described(y), strides, kernel, gaps,
+                                                           before, after, {}, or_empty));
   };
   const Layout from = channels_last(ElementType::f32, input.shape);
   const Layout to =

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "plugins/cpu/blocks.h"
 #include "plugins/sdk/layouts.h"
@@ -119,15 +120,15 @@ void Primitive::run(const Arguments& arguments) {
   thread_local dnnl::stream stream(engine());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const auto [role, address] = arguments[i];
-    if (i < bound_.size()) {
-      memories_[i].set_data_handle(const_cast<void*>(address));
-      continue;
+    if (i == bound_.size()) {
+      const dnnl::memory::desc layout = role == scales_role
+                                            ? scales_layout(descriptor_)
+                                            : descriptor_.query_md(dnnl::query::exec_arg_md, role);
+      memories_.emplace_back(address, dnnl::memory(layout, engine(), const_cast<void*>(address)));
+      bound_.push_back({role, memories_.back().second.get()});
+    } else if (std::exchange(memories_[i].first, address) != address) {
+      memories_[i].second.set_data_handle(const_cast<void*>(address));
     }
-    memories_.emplace_back(role == scales_role
-                               ? scales_layout(descriptor_)
-                               : descriptor_.query_md(dnnl::query::exec_arg_md, role),
-                           engine(), const_cast<void*>(address));
-    bound_.push_back({role, memories_.back().get()});
   }
   const int threads = omp_get_max_threads();
   if (is_slight_) omp_set_num_threads(1);

@@ -50,7 +50,7 @@ class Primitive {
   dnnl::primitive primitive_;
   std::string name_;
   bool is_slight_ = false;  // Whether a second thread would cost more than it saves.
-  std::vector<dnnl::memory> memories_;
+  std::vector<std::pair<const void*, dnnl::memory>> memories_;  // Each with its present address.
   std::vector<dnnl_exec_arg_t> bound_;
 };
 

@@ -64,6 +64,7 @@ void Routine::compile(const sdk::Formula& formula) {
     step.arguments[1] = translated(write.arguments[1], false);
   }
   add(step);
+  join_pairs();
   place_steps();
 }
 
@@ -181,6 +182,33 @@ int Routine::whole(int argument) {
       {Action::spread, steps[argument].type, steps[argument].instruction, {argument, -1, -1}});
 }
 
+// A cheap operation costs less than storing and loading its block, so two become one step. The
+// first stays in the list, but is idle.
+void Routine::join_pairs() {
+  const auto operation_of = [&](const Step& step) {
+    return formula_->code[step.instruction].operation;
+  };
+  const auto is_cheap = [&](const Step& step) {
+    return step.action == Action::apply && step.type == f32 && !step.brief && !step.first &&
+           operation_of(step) >= op_add && operation_of(step) <= op_maximum;
+  };
+  std::array<int, most_steps> readers;
+  std::fill_n(readers.begin(), steps.size(), 0);
+  for (const Step& step : steps) {
+    for (const int argument : step.arguments) {
+      if (argument >= 0) ++readers[argument];
+    }
+  }
+  for (Step& step : steps) {
+    if (!is_cheap(step)) continue;
+    const int inner = step.arguments[0];
+    if (readers[inner] != 1 || !is_cheap(steps[inner])) continue;
+    step.first = operation_of(steps[inner]);
+    step.arguments = {steps[inner].arguments[0], steps[inner].arguments[1], step.arguments[1]};
+    steps[inner] = {Action::idle, f32, 0};
+  }
+}
+
 // A block is used again after its last reader, which keeps a long formula in the first cache.
 void Routine::place_steps() {
   std::int64_t widest = 1;
@@ -198,6 +226,7 @@ void Routine::place_steps() {
   blocks = 0;
   for (int i = 0; i + 1 < std::ssize(steps); ++i) {
     Step& step = steps[i];
+    if (step.action == Action::idle) continue;
     const bool walks = step.action == Action::load || step.action == Action::position;
     step.invariant =
         tiling.tiles() > 1 && (!walks || tiling.is_invariant(step.instruction)) &&

@@ -8,6 +8,7 @@ namespace plumb::cpu {
 
 struct Step {
   enum class Action : std::uint8_t {
+    idle,
     constant,
     position,
     load,
@@ -27,6 +28,8 @@ struct Step {
   // A brief result has one number for each row. Along the row it grows by the slope.
   bool brief = false;
   std::int64_t slope = 0;
+
+  std::optional<sdk::Operation> first;  // That is applied ahead of the instruction's own.
 
   std::int64_t width = 0;  // Of the type.
   bool invariant = false;  // The same for every tile.
@@ -57,6 +60,7 @@ class Routine {
   int converted(int argument, ElementType type);
   int whole(int argument);
   void find_raw_instructions();
+  void join_pairs();
   void place_steps();
 
   const sdk::Formula* formula_ = nullptr;

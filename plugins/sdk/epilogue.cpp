@@ -154,7 +154,8 @@ Expression Epilogue::applied_to(const Call& call, Expression y) const {
   if (curve != Curve::none)
     return invoke(call, curves.at(std::to_underlying(curve)), {deferred(f32, y)})[0];
   if (slope != 1) y = where(y < 0, y * slope, y);
-  return clamps() ? clamp(y, lowest, highest) : y;
+  if (std::isfinite(lowest)) y = max(y, lowest);
+  return std::isfinite(highest) ? min(y, highest) : y;
 }
 
 bool may_be_absorbed(const Node& node) {

@@ -19,6 +19,7 @@ struct Block {
   std::vector<std::size_t> parameters;
   std::vector<Step> steps;
   std::vector<std::size_t> results;
+  std::size_t folded = 0;  // So many steps at the front have run, and never need to again.
 };
 
 struct Body {

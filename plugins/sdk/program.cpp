@@ -28,13 +28,14 @@ class Execution {
       slots_[block.parameters[i]].constant = false;
     }
     std::vector<bool> absorbed(block.steps.size());
-    for (std::size_t i = 0; i < block.steps.size(); ++i) {
+    for (std::size_t i = block.folded; i < block.steps.size(); ++i) {
       Step& step = block.steps[i];
       if (!absorbed[i] && !is_up_to_date(step)) {
         for (const std::size_t next : std::span(step.followers).first(run(block, step)))
           absorbed[next] = true;
       }
       for (const std::size_t slot : step.releases) slots_[slot].buffer = nullptr;
+      if (step.dependence == Dependence::nothing) block.folded = i + 1;
     }
     std::vector<Value> results;
     results.reserve(block.results.size());
@@ -55,7 +56,6 @@ class Execution {
 
   [[nodiscard]] bool is_up_to_date(const Step& step) const {
     if (!step.last_inputs) return false;
-    if (step.dependence == Dependence::nothing) return true;
     return std::ranges::equal(*step.last_inputs, step.reads, [&](const Value& last, auto slot) {
       return (!last.buffer || last.buffer == slots_[slot].buffer) &&
              last.shape == slots_[slot].shape;

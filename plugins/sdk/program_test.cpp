@@ -1,6 +1,7 @@
 // What the CPU and GPU devices do to whole graphs.
 
 #include <algorithm>
+#include <utility>
 
 #include "models/builder.h"
 #include "models/testing.h"
@@ -164,6 +165,21 @@ TEST_P(WholeGraph, ViewsOfViewsKeepTheirElements) {
   graph.output(graph.node("Erf", {graph.node("Reshape", {shuffled, list({6, 240})})}));
   graph.output(graph.node("Relu", {graph.node("Pad", {sums, list({0, 1, 0, 2, 0, 0, 3, 1})})}));
   EXPECT_THAT(kernels(graph.model(), {wave({2, 16, 5, 9})}), Not(IsEmpty()));
+}
+
+TEST_P(WholeGraph, ConcatenationsThatGrowFromOneAnotherStayApart) {
+  const auto join = [&](const std::string& a, const std::string& b) {
+    return graph.node("Concat", {a, b}, {{"axis", std::int64_t{1}}});
+  };
+  const auto x = normalized_convolution(graph.input("x", f32, {2, 16, 3, 4}), "first");
+  std::string all = x;
+  for (const char* op : {"Erf", "Tanh", "Sin", "Cos", "Atan", "Abs", "Sigmoid"}) {
+    const auto before = std::exchange(all, join(all, graph.node(op, {x})));
+    const auto branch = join(before, graph.node("Neg", {x}));
+    for (const std::string& y : {all, branch}) graph.output(graph.node("Relu", {y}));
+  }
+  EXPECT_THAT(kernels(graph.model(), {wave({2, 16, 3, 4}), wave({2, 16, 3, 4}, 1)}),
+              Not(IsEmpty()));
 }
 
 TEST_P(WholeGraph, HeadsAreMultipliedWhereTheyLie) {

@@ -4,6 +4,7 @@ Each measurement has a process of its own, on all the cores that this one may us
 """
 
 import argparse
+import functools
 import json
 import os
 import statistics
@@ -20,6 +21,7 @@ import onnx
 
 TUNED = ("resnet50", "densenet121", "inception_v1", "shufflenet", "squeezenet", "minilm")
 HELD_OUT = ("bvlc_alexnet", "inception_v2", "distilgpt2")
+PEERS = ("openvino", "onnxruntime")
 TOKENS = 128
 CORES = len(os.sched_getaffinity(0))
 
@@ -68,15 +70,20 @@ def feed(shape: list[int], real: bool) -> npt.NDArray[Any]:
     return np.random.default_rng(0).random(shape, np.float32) if real else np.ones(shape, np.int64)
 
 
+@functools.cache
+def openvino_core() -> Any:
+    import openvino
+
+    return openvino.Core()
+
+
 def time_peer(peer: str, path: str, runs: int) -> dict[str, float]:
-    """Importing the peer is not counted."""
     run: Callable[[Feeds], object]
     if peer == "openvino":
-        import openvino
-
+        openvino_core()
         started = time.perf_counter()
         options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": CORES}
-        model = openvino.Core().compile_model(path, "CPU", options)
+        model = openvino_core().compile_model(path, "CPU", options)
         request = model.create_infer_request()
         inputs = [(x.any_name, list(x.shape), x.element_type.is_real()) for x in model.inputs]
         run = lambda feeds: request.infer(feeds, share_inputs=True, share_outputs=True)  # noqa: E731
@@ -102,17 +109,32 @@ def time_peer(peer: str, path: str, runs: int) -> dict[str, float]:
     }
 
 
-def measure(benchmarks: Path, path: Path, runs: int) -> list[dict[str, float]]:
-    """Ours, OpenVINO's and ONNX Runtime's."""
-    chosen = f"--benchmark_filter=^CPU/{path.stem}/OPTIMIZE=true"
-    options = [chosen, f"--benchmark_min_time={runs}x", "--benchmark_format=json"]
-    ours = json.loads(subprocess.check_output([benchmarks, *options, path]))["benchmarks"][0]
-    if "error_message" in ours:
-        sys.exit(f"{path}: {ours['error_message']}")
-    return [ours] + [
-        json.loads(subprocess.check_output([sys.executable, __file__, peer, path, str(runs)]))
-        for peer in ("openvino", "onnxruntime")
+def write_tiny(folder: Path) -> Path:
+    """Each runtime first runs a tiny model, which loads its libraries and starts its threads."""
+    values = [
+        onnx.helper.make_tensor_value_info(x, onnx.TensorProto.FLOAT, [1, 2, 7]) for x in "xy"
     ]
+    weights = onnx.numpy_helper.from_array(np.ones((2, 2, 1), np.float32), "w")
+    node = onnx.helper.make_node("Conv", ["x", "w"], ["y"])
+    graph = onnx.helper.make_graph([node], "tiny", values[:1], values[1:], [weights])
+    opsets = [onnx.helper.make_opsetid("", 20)]
+    onnx.save(
+        onnx.helper.make_model(graph, opset_imports=opsets, ir_version=9), folder / "tiny.onnx"
+    )
+    return folder / "tiny.onnx"
+
+
+def measure(benchmarks: Path, path: Path, runs: int, rounds: int) -> list[list[dict[str, float]]]:
+    """The rounds of ours, of OpenVINO and of ONNX Runtime."""
+    chosen = f"--benchmark_filter=^CPU/{path.stem}/OPTIMIZE=true"
+    ours = [str(benchmarks), chosen, f"--benchmark_min_time={runs}x", "--benchmark_format=json"]
+    commands = [[*ours, str(path)]]
+    commands += [[sys.executable, __file__, peer, str(path), str(runs)] for peer in PEERS]
+    timings = [[json.loads(subprocess.check_output(x)) for _ in range(rounds)] for x in commands]
+    timings[0] = [report["benchmarks"][0] for report in timings[0]]
+    if "error_message" in timings[0][0]:
+        sys.exit(f"{path}: {timings[0][0]['error_message']}")
+    return timings
 
 
 def main() -> None:
@@ -129,12 +151,10 @@ def main() -> None:
         ratios: dict[str, list[float]] = {"median_ms": [], "first_ms": []}
         for name in (name for name in group if name in options.models.split(",")):
             path = prepare(name, options.folder)
-            rounds = [
-                measure(options.benchmarks, path, options.runs) for _ in range(options.rounds)
-            ]
+            timings = measure(options.benchmarks, path, options.runs, options.rounds)
             cells = [name]
             for key, found in ratios.items():
-                best = [min(timing[key] for timing in each) for each in zip(*rounds, strict=True)]
+                best = [min(timing[key] for timing in each) for each in timings]
                 found.append(min(best[1:]) / best[0])
                 cells += [f"{ms:.3g}" if ms < 100 else f"{ms:,.0f}" for ms in best]
                 cells.append(f"{found[-1]:.2f}")
@@ -145,7 +165,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] in (["openvino"], ["onnxruntime"]):
+    if sys.argv[1:] and sys.argv[1] in PEERS:
+        time_peer(sys.argv[1], str(write_tiny(Path(sys.argv[2]).parent)), 1)
         print(json.dumps(time_peer(sys.argv[1], sys.argv[2], int(sys.argv[3]))))
     else:
         main()

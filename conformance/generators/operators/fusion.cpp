@@ -418,6 +418,57 @@ void known_slips(Cases& cases) {
           .then("MaxPool", "X", {}, {{"kernel_shape", Integers{3, 3}}}));
 }
 
+// Parts of real networks, in which runtimes keep a layout, work in place or leave out a copy.
+void network_blocks(Cases& cases) {
+  Random random = cases.section("network blocks", /*sharp=*/4);
+  const auto add = [&](Chain& chain) {
+    chain.spec.fills = {Fill::random, Fill::random};
+    cases.add(chain.spec);
+  };
+  for (int round = 0; round < cases.rounds(12); ++round) {
+    const Chain first = chain_from(Head::pointwise, f32, random.one_in(2), random);
+    const Shape& shape = first.shape;
+
+    Chain shortcut = first;
+    shortcut
+        .then("Conv", "",
+              {Operand::from("X", "X"), constant("W", f32, first.spec.operands[1].shapes[0])})
+        .then("Add", "A", {Operand::from("B", "0")});
+    add(shortcut.then("Relu", "X"));
+
+    Chain dense = first;
+    for (std::int64_t joins = random.between(1, 4); joins > 0; --joins) {
+      dense.then("Concat", "inputs.0", {Operand::from("inputs.1", "0")}, {{"axis", 1}});
+      dense.shape[1] += shape[1];
+    }
+    for (const Middle middle : {Middle::normalize, Middle::multiply, Middle::add})
+      add_middle(dense, middle, Spread::channels);
+    add(dense.then("Relu", "X"));
+
+    Chain shuffle = chain_from(Head::grouped, f32, false, random);
+    const Shape whole = shuffle.shape;
+    shuffle.then("Reshape", "data", {list("shape", {whole[0], 4, -1, whole[2], whole[3]})})
+        .then("Transpose", "data", {}, {{"perm", Integers{0, 2, 1, 3, 4}}})
+        .then("Reshape", "data", {list("shape", whole)});
+    add(shuffle.then("Conv", "X", {constant("W", f32, {whole[1], 1, 3, 3})},
+                     {{"group", whole[1]}}));
+
+    const Operand rows{"X", f32, {{2, 3, random.pick(tail_sizes)}}};
+    const Shape row{rows.shapes[0].back()};
+    Chain norm{f32};
+    norm.start("Relu", {rows})
+        .then("ReduceMean", "data", {list("axes", {-1})})
+        .then("Sub", "B", {Operand::from("A", "0")})
+        .then("Pow", "X", {scalar("Y", f32, 2)})
+        .then("ReduceMean", "data", {list("axes", {-1})})
+        .then("Add", "A", {scalar("B", f32, 0.125)})
+        .then("Sqrt", "X")
+        .then("Div", "B", {Operand::from("A", "2")})
+        .then("Mul", "A", {constant("B", f32, row)});
+    add(norm.then("Add", "A", {constant("B", f32, row)}));
+  }
+}
+
 void fusion(Cases& cases) {
   twins(cases);
   known_slips(cases);
@@ -425,6 +476,7 @@ void fusion(Cases& cases) {
   padded_windows(cases);
   quantized_pairs(cases);
   prologues(cases);
+  network_blocks(cases);
 }
 
 }  // namespace

@@ -16,18 +16,25 @@ std::uint64_t first_counter(const Node& node) {
   return std::rotl(seed, 32);
 }
 
-// Uniform in (0, 1): SplitMix64 of a counter, which goes on from one run to the next.
-Expression noise(Call& call, const Shape& shape) {
+// SplitMix64 of a counter, which goes on from one run to the next. The lowest bits are poor.
+Expression random_bits(Call& call, const Shape& shape) {
   if (!call.state.has_value()) call.state = first_counter(call.node);
   auto& counter = std::any_cast<std::uint64_t&>(call.state);
-  Expression bits = (position(Value{i64, shape}) + counter + 1) * 0x9e3779b97f4a7c15U;
+  Expression bits = (position(Value{i64, shape}) + (counter + 1)) * 0x9e3779b97f4a7c15U;
   counter += element_count(shape);
   for (const auto& [shift, factor] :
        {std::pair{30, 0xbf58476d1ce4e5b9U}, {27, 0x94d049bb133111ebU}}) {
     bits = operate(op_bit_xor, {bits, operate(op_shift_right, {bits, shift})}) * factor;
   }
+  return bits;
+}
+
+// Uniform in (0, 1), from the top 23 bits.
+Expression fraction(const Expression& bits) {
   return (operate(op_shift_right, {bits, 41}) + 0.5) * 0x1p-23;
 }
+
+Expression noise(Call& call, const Shape& shape) { return fraction(random_bits(call, shape)); }
 
 template <Expression (*draw)(Call&, const Shape&)>
 void random_tensor(Call& call) {
@@ -44,9 +51,12 @@ Expression uniform(Call& call, const Shape& shape) {
 
 // Box and Muller's transform.
 Expression normal(Call& call, const Shape& shape) {
-  const Expression radius = sqrt(-2 * log(noise(call, shape)));
-  return call.node.real("mean") +
-         call.node.real("scale") * radius * cos(2 * std::numbers::pi * noise(call, shape));
+  const Expression bits = random_bits(call, shape);
+  const double scale = call.node.real("scale");
+  const Expression radius = sqrt(log(fraction(bits)) * -2) * scale;
+  const Expression angle =
+      operate(op_bit_and, {bits, (std::int64_t{1} << 41) - 1}) * (std::numbers::pi * 0x1p-40);
+  return radius * cos(angle) + call.node.real("mean");
 }
 
 Expression bernoulli(Call& call, const Shape& shape) { return noise(call, shape) < call.input(0); }

@@ -54,19 +54,23 @@ std::vector<Tap> grid_taps(const Node& node, const Expression& normalized, std::
   return taps;
 }
 
+constexpr std::int64_t nowhere = -(std::int64_t{1} << 52);
+
+// The elements of all planes at one position within them, or 0 if that is `nowhere`.
+using Planes = std::function<Expression(const Expression&)>;
+
 // Interpolates along the last axis first. `start` counts blocks of the axes that are left. Weights
-// and offsets are kept apart from the plane, so that all channels share them.
+// and positions are kept apart from the plane, so that all channels share them.
 Expression interpolated(const Value& x, std::span<const std::vector<Tap>> axes,
-                        const Expression& plane, const Expression& start = 0) {
-  constexpr std::int64_t nowhere = -(std::int64_t{1} << 52);
-  if (axes.empty()) return fetch(x, plane * size_between(x.shape, 2) + start);
+                        const Planes& planes, const Expression& start = 0) {
+  if (axes.empty()) return planes(start);
   const std::int64_t length = x.shape[x.rank() - axes.size()];
   std::optional<Expression> sum;
   for (const Tap& tap : axes.front()) {
     const Expression inside = within(tap.index, length);
     const Expression next = where(inside && start >= 0, start * length + tap.index, nowhere);
     const Expression term =
-        where(inside, tap.weight, 0) * interpolated(x, axes.subspan(1), plane, next);
+        where(inside, tap.weight, 0) * interpolated(x, axes.subspan(1), planes, next);
     sum = sum ? *sum + term : term;
   }
   return sum.value_or(0);
@@ -88,8 +92,10 @@ void grid_sample(Call& call) {
         grid_taps(call.node, compute(call, points.at(3, axes - 1 - axis)), x.shape[2 + axis]));
     for (Tap& tap : taps.back()) tap.index = compute(call, tap.index);
   }
+  const Expression first =
+      position(Value{i64, {x.shape[0], x.shape[1], 1}}) * size_between(x.shape, 2);
   const Expression samples =
-      interpolated(x, taps, position(Value{i64, {x.shape[0], x.shape[1], 1}}));
+      interpolated(x, taps, [&](const Expression& at) { return fetch(x, first + at); });
   assign(call, call.output(0, x.type, shape).reshaped(samples.shape()), samples);
 }
 
@@ -124,10 +130,29 @@ std::int64_t largest(const Call& call, const Expression& counts) {
   return std::max<std::int64_t>(read_integer(call, reduce(call, op_maximum, flat, {0})), 1);
 }
 
-// Regions are pooled over [sample, region, channel, row, column], one row of samples at a time.
+// Regions are pooled over [sample, region, row, column, channel], one row of samples at a time.
 Expression region_column(const Value& regions, std::int64_t index) {
   return View(regions.along(0, 5)).at(1, index);
 }
+
+// Of the bins along an axis of the output.
+Expression bin_of(const Shape& output, std::size_t axis) {
+  return coordinate({output[2], output[3], 1}, axis - 2);
+}
+
+// With the channels last, a sample of all of them lies in one piece.
+Planes planes_of(const Call& call, const Expression& items) {
+  const Value& x = call.input(0);
+  const std::int64_t channels = x.shape[1];
+  const Value pixels = compute(call, View(x).transposed({0, 2, 3, 1}));
+  const Expression first = items * size_between(x.shape, 2);
+  return [=](const Expression& at) {
+    return fetch(pixels,
+                 where(at < 0, nowhere, (first + at) * channels) + coordinate({channels}, 0));
+  };
+}
+
+View by_sample(const Value& y) { return View(y).transposed({0, 2, 3, 1}).repeated(0); }
 
 // One axis of RoiAlign's bins.
 class AlignedBins {
@@ -144,7 +169,7 @@ class AlignedBins {
     };
     const Expression extent = corner(5 - axis) - corner(3 - axis);
     size_ = compute(call, (centred ? extent : max(extent, 1)) / shape[axis]);
-    start_ = compute(call, corner(3 - axis) + coordinate(shape, axis) * size_);
+    start_ = compute(call, corner(3 - axis) + bin_of(shape, axis) * size_);
     samples_ = node.integer("sampling_ratio") > 0 ? node.integer("sampling_ratio") : ceil(size_);
   }
 
@@ -170,11 +195,11 @@ class AlignedBins {
 };
 
 Expression largest_corner(const Value& x, const std::vector<std::vector<Tap>>& taps,
-                          const Expression& plane) {
+                          const Planes& planes) {
   Expression best = -infinity;
   for (const Tap& row : taps[0]) {
     for (const Tap& column : taps[1]) {
-      best = max(best, interpolated(x, std::vector<std::vector<Tap>>{{row}, {column}}, plane));
+      best = max(best, interpolated(x, std::vector<std::vector<Tap>>{{row}, {column}}, planes));
     }
   }
   return best;
@@ -191,7 +216,7 @@ void align_regions(Call& call) {
   if (y.size() == 0) return;
   const AlignedBins rows(call, shape, 2);
   const AlignedBins columns(call, shape, 3);
-  const Expression plane = items.along(0, 4) * x.shape[1] + coordinate(shape, 1);
+  const Planes planes = planes_of(call, items.along(0, 4));
   const Expression column = coordinate({largest(call, columns.samples()), 1, 1, 1, 1}, 0);
   const bool averages = call.node.word("mode") == "avg";
   const Operation operation = averages ? op_add : op_maximum;
@@ -201,10 +226,10 @@ void align_regions(Call& call) {
     const std::vector taps{rows.taps(row), columns.taps(column)};
     const Expression sample =
         where(row < rows.samples() && column < columns.samples(),
-              averages ? interpolated(x, taps, plane) : largest_corner(x, taps, plane), nothing);
+              averages ? interpolated(x, taps, planes) : largest_corner(x, taps, planes), nothing);
     total = compute(call, operate(operation, {total, reduce(call, operation, sample, {0})}));
   }
-  assign(call, View(y).repeated(0),
+  assign(call, by_sample(y),
          where(rows.samples() > 0 && columns.samples() > 0,
                averages ? total / (rows.samples() * columns.samples()) : total, 0));
 }
@@ -227,23 +252,22 @@ void pool_regions(Call& call) {
     const auto edge = [&](const Expression& scaled) {
       return clamp(corner(4 - axis) + scaled / shape[axis], 0, x.shape[axis]);
     };
-    const Expression bin = coordinate(shape, axis);
+    const Expression bin = bin_of(shape, axis);
     const Value first = compute(call, edge(bin * extent));
     return std::pair{first, compute(call, edge((bin + 1) * extent + shape[axis] - 1) - first)};
   };
   const auto [top, height] = span(2);
   const auto [left, width] = span(3);
-  const Expression plane = region_column(regions, 0).as(i64) * x.shape[1] + coordinate(shape, 1);
+  const Planes planes = planes_of(call, region_column(regions, 0).as(i64));
   const Expression column = coordinate({largest(call, width), 1, 1, 1, 1}, 0);
   Expression best = -infinity;
   for (std::int64_t row = 0, end = largest(call, height); row < end; ++row) {
-    const Expression element =
-        fetch(x, plane * size_between(x.shape, 2) + ((top + row) * x.shape[3] + left + column));
+    const Expression element = planes((top + row) * x.shape[3] + left + column);
     best = compute(
         call, max(best, reduce(call, op_maximum,
                                where(row < height && column < width, element, -infinity), {0})));
   }
-  assign(call, View(y).repeated(0), where(height > 0 && width > 0, best, 0));
+  assign(call, by_sample(y), where(height > 0 && width > 0, best, 0));
 }
 
 constexpr std::array table{
