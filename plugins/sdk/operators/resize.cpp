@@ -7,8 +7,13 @@ namespace {
 
 using enum ElementType;
 
-// Which inputs an output takes, and how much of each, follows from the shapes alone. The host
-// works that out for each axis, and the device applies the tables.
+// Output i comes from the place (i * step + offset) / divisor of the input.
+struct Mapping {
+  double step = 0;
+  double offset = 0;
+  double divisor = 1;
+};
+
 struct ResizedAxis {
   std::size_t axis;
   std::int64_t input;
@@ -19,24 +24,25 @@ struct ResizedAxis {
 
   [[nodiscard]] double scale() const { return exact_output / static_cast<double>(input); }
 
-  [[nodiscard]] double source(std::string_view mode, std::int64_t index) const {
-    const auto x = static_cast<double>(index);
+  [[nodiscard]] Mapping mapping(std::string_view mode) const {
     const auto length = static_cast<double>(input);
-    const auto unscaled = [&](double at) { return at * length / exact_output; };
-    const double stretched = output > 1 ? x * (length - 1) / (exact_output - 1) : 0;
-    if (mode == "asymmetric") return unscaled(x);
-    if (mode == "align_corners") return stretched;
-    if (mode == "tf_half_pixel_for_nn") return unscaled(x + 0.5);
-    if (mode == "tf_crop_and_resize") {
-      return output > 1 ? start * (length - 1) + stretched * (end - start)
-                        : 0.5 * (start + end) * (length - 1);
+    const double last = length - 1;
+    if (mode == "asymmetric") return {length, 0, exact_output};
+    if (mode == "tf_half_pixel_for_nn") return {length, length / 2, exact_output};
+    if (mode == "align_corners" || mode == "tf_crop_and_resize") {
+      if (output == 1) return {0, mode == "align_corners" ? 0 : (start + end) * last, 2};
+      return {(end - start) * last, start * last * (exact_output - 1), exact_output - 1};
     }
-    const double centred = unscaled(x + 0.5) - 0.5;
-    if (mode == "half_pixel") return centred;
-    if (mode == "pytorch_half_pixel") return output > 1 ? centred : 0;
+    const double centred = (length - exact_output) / 2;
+    if (mode == "pytorch_half_pixel" && output == 1) return {};
+    if (mode == "half_pixel" || mode == "pytorch_half_pixel")
+      return {length, centred, exact_output};
     if (mode != "half_pixel_symmetric") fail("coordinate_transformation_mode cannot be '{}'", mode);
-    return centred + length / 2 * (1 - static_cast<double>(output) / exact_output);
+    const double lost = exact_output - static_cast<double>(output);
+    return {length, centred + length * lost / 2, exact_output};
   }
+
+  bool operator==(const ResizedAxis&) const = default;
 };
 
 std::vector<double> scales_of(const Call& call) {
@@ -89,68 +95,97 @@ std::vector<ResizedAxis> resized_axes(const Call& call, bool crops) {
   return axes;
 }
 
-double nearest(const Node& node, double at, double scale) {
-  if (node.version() < 11) return scale < 1 && node.op == "Resize" ? std::ceil(at) : std::floor(at);
+Expression nearest(const Node& node, const Expression& at, double scale) {
+  if (node.version() < 11) return scale < 1 && node.op == "Resize" ? ceil(at) : floor(at);
   const std::string& mode = node.word("nearest_mode");
-  if (mode == "floor") return std::floor(at);
-  if (mode == "ceil") return std::ceil(at);
-  return mode == "round_prefer_ceil" ? std::floor(at + 0.5) : std::ceil(at - 0.5);
+  if (mode == "floor") return floor(at);
+  if (mode == "ceil") return ceil(at);
+  return mode == "round_prefer_ceil" ? floor(at + 0.5) : ceil(at - 0.5);
 }
 
-double cubic_weight(double a, double distance) {
-  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-  return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+Expression cubic_weight(double a, const Expression& distance) {
+  return where(distance <= 1, ((a + 2) * distance - (a + 3)) * distance * distance + 1,
+               where(distance < 2, a * (((distance - 5) * distance + 8) * distance - 4), 0));
 }
 
-// For each output, `width` inputs and their weights. An index of -1 adds nothing.
+// Which inputs the outputs along an axis take. The device works these tables out.
 struct Taps {
-  std::int64_t width = 1;
-  Integers indices;
-  std::vector<double> weights;
+  ResizedAxis axis;
+  Value indices;  // [tap, output]. An index of -1 adds nothing.
+  Value weights;  // The same. Absent where the nearest is picked.
+  Value beyond;   // Whether an output lies outside the input, where there is a region of interest.
 };
 
-Taps filter_taps(const Node& node, const ResizedAxis& axis, std::span<const double> sources) {
+void find_filter(const Call& call, const Expression& at, Taps& taps) {
+  const Node& node = call.node;
+  const ResizedAxis& axis = taps.axis;
   const bool cubic = node.word("mode") == "cubic";
-  const double a = cubic ? node.real("cubic_coeff_a") : 0;
-  const bool inside_only = node.integer_or("exclude_outside", 0) != 0;
   const double stretch = node.integer_or("antialias", 0) != 0 ? std::max(1 / axis.scale(), 1.0) : 1;
   const auto reach = static_cast<std::int64_t>(std::ceil((cubic ? 2 : 1) * stretch));
-  Taps taps{2 * reach};
-  for (const double at : sources) {
-    double total = 0;
-    for (std::int64_t step = 1 - reach; step <= reach; ++step) {
-      const std::int64_t index = static_cast<std::int64_t>(std::floor(at)) + step;
-      const std::int64_t clamped = std::clamp<std::int64_t>(index, 0, axis.input - 1);
-      const double distance = std::abs(static_cast<double>(index) - at) / stretch;
-      double weight = cubic ? cubic_weight(a, distance) : std::max(1 - distance, 0.0);
-      if (inside_only && clamped != index) weight = 0;
-      taps.indices.push_back(weight == 0 ? -1 : clamped);
-      taps.weights.push_back(weight);
-      total += weight;
-    }
-    for (double& weight : std::span(taps.weights).last(taps.width)) weight /= total;
-  }
-  return taps;
+  const Expression index = floor(at) + (coordinate({2 * reach, axis.output}, 0) + (1 - reach));
+  const Expression clamped = clamp(index, 0, axis.input - 1);
+  const Expression distance = abs(index - at) / stretch;
+  Expression weight =
+      cubic ? cubic_weight(node.real("cubic_coeff_a"), distance) : max(1 - distance, 0);
+  if (node.integer_or("exclude_outside", 0) != 0) weight = where(clamped == index, weight, 0);
+  const Value weights = compute(call, weight);
+  const ElementType type = call.type(0);
+  taps.indices = compute(call, i64, where(weights == 0, -1, clamped));
+  taps.weights = compute(call, is_real(type) ? domain_of(type) : widest_real(call),
+                         weights / reduce(call, op_add, weights, {0}));
 }
 
-Expression filtered(const Call& call, const Value& x, const ResizedAxis& axis, const Taps& taps,
-                    ElementType real) {
-  const Shape table{axis.output, taps.width};
-  const View indices = upload(call, taps.indices).reshaped(table);
-  const View weights = upload(call, Tensor::from_reals(real, table, taps.weights));
-  const auto column = [&](View all, std::int64_t tap) {
-    all = all.at(1, tap);
-    while (all.shape.size() < x.rank() - axis.axis) all = all.repeated(1);
-    return Expression(all);
-  };
+// Only for the axes on which something moves.
+std::vector<Taps> find_taps(const Call& call, std::span<const ResizedAxis> axes,
+                            std::string_view mode) {
+  std::vector<Taps> all;
+  for (const ResizedAxis& axis : axes) {
+    const auto [step, offset, divisor] = axis.mapping(mode);
+    if (axis.output == axis.input && offset == 0 && (step == divisor || axis.output == 1)) continue;
+    Taps& taps = all.emplace_back(axis);
+    Expression at = (coordinate({axis.output}, 0).as(widest_real(call)) * step + offset) / divisor;
+    if (mode == "tf_crop_and_resize") {
+      const Expression inside = at >= 0 && at <= axis.input - 1;
+      taps.beyond = compute(call, boolean, !inside);
+      at = where(inside, at, 0);
+    }
+    if (call.node.word("mode") == "nearest") {
+      taps.indices =
+          compute(call, i64, clamp(nearest(call.node, at, axis.scale()), 0, axis.input - 1))
+              .reshaped({1, -1});
+    } else {
+      find_filter(call, at, taps);
+    }
+  }
+  return all;
+}
+
+// Later runs mostly have the same sizes.
+const std::vector<Taps>& taps_of(const Call& call, const std::vector<ResizedAxis>& axes,
+                                 std::string_view mode) {
+  using Kept = std::pair<std::vector<ResizedAxis>, std::vector<Taps>>;
+  const auto* kept = std::any_cast<Kept>(&call.state);
+  if (kept != nullptr && kept->first == axes) return kept->second;
+  return call.state.emplace<Kept>(axes, find_taps(call, axes, mode)).second;
+}
+
+// One tap's entries, ready to broadcast along the axis of x.
+Expression entries(const Value& table, std::int64_t tap, const Value& x, std::size_t axis) {
+  View own = View(table).at(0, tap);
+  while (own.shape.size() < x.rank() - axis) own = own.repeated(1);
+  return own;
+}
+
+Expression filtered(const Value& x, const Taps& taps) {
+  const std::size_t axis = taps.axis.axis;
   View lines = x;
-  lines.shape[axis.axis] = 1;
+  lines.shape[axis] = 1;
   const Expression line = position(lines);
   Expression sum = 0;
-  for (std::int64_t tap = 0; tap < taps.width; ++tap) {
-    const Expression index = column(indices, tap);
-    sum = sum + column(weights, tap) *
-                    fetch(x, where(index < 0, -1, line + index * lines.strides[axis.axis]));
+  for (std::int64_t tap = 0; tap < taps.indices.shape[0]; ++tap) {
+    const Expression index = entries(taps.indices, tap, x, axis);
+    sum = sum + entries(taps.weights, tap, x, axis) *
+                    fetch(x, where(index < 0, -1, line + index * lines.strides[axis]));
   }
   return sum;
 }
@@ -172,30 +207,14 @@ void resize(Call& call) {
   Expression picked = 0;
   Expression result = x;
   Expression outside = picked != 0;
-  for (const ResizedAxis& axis : axes) {
-    const auto last = static_cast<double>(axis.input - 1);
-    std::vector<double> sources(axis.output);
-    Integers beyond(axis.output);
-    bool moves = axis.output != axis.input;
-    for (std::int64_t i = 0; i < axis.output; ++i) {
-      sources[i] = axis.source(mapping, i);
-      moves |= sources[i] != static_cast<double>(i);
-      beyond[i] = crops && !(sources[i] >= 0 && sources[i] <= last) ? 1 : 0;
-      if (beyond[i] != 0) sources[i] = 0;
-    }
-    if (!moves) continue;
-    if (crops) outside = outside || upload(call, beyond).along(axis.axis, x.rank()) != 0;
+  for (const Taps& taps : taps_of(call, axes, mapping)) {
+    const std::size_t axis = taps.axis.axis;
+    if (crops) outside = outside || taps.beyond.along(axis, x.rank());
     if (picks) {
-      Integers offsets(axis.output);
-      std::ranges::transform(sources, offsets.begin(), [&](double at) {
-        return static_cast<std::int64_t>(std::clamp(nearest(node, at, axis.scale()), 0.0, last)) *
-               untouched.strides[axis.axis];
-      });
-      picked = picked + upload(call, offsets).along(axis.axis, x.rank());
-      untouched.shape[axis.axis] = 1;
+      picked = picked + entries(taps.indices, 0, x, axis) * untouched.strides[axis];
+      untouched.shape[axis] = 1;
     } else {
-      result = filtered(call, compute(call, result), axis, filter_taps(node, axis, sources),
-                        is_real(x.type) ? domain_of(x.type) : widest_real(call));
+      result = filtered(compute(call, result), taps);
     }
   }
   if (picks) result = fetch(x, position(untouched) + picked);

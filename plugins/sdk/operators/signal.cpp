@@ -9,21 +9,66 @@ namespace {
 using enum ElementType;
 using std::numbers::pi;
 
-// The cosine and sine of each n-th of a turn. They depend on a length alone, so the host, which
-// has f64 where a device may not, works them out.
+// The cosine and sine of each n-th of a turn.
 Value unit_roots(const Call& call, ElementType type, std::int64_t n) {
-  std::vector<double> roots(2 * n);
-  for (std::int64_t k = 0; k < n; ++k) {
-    const double angle = 2 * pi * static_cast<double>(k) / static_cast<double>(n);
-    // Quarter turns are exact.
-    const auto snapped = [&](double x) { return 4 * k % n == 0 ? std::rint(x) : x; };
-    roots[2 * k] = snapped(std::cos(angle));
-    roots[2 * k + 1] = snapped(std::sin(angle));
-  }
-  return upload(call, Tensor::from_reals(domain_of(type), {n, 2}, roots));
+  const Shape shape{n, 2};
+  const Expression k = coordinate(shape, 0);
+  const Expression angle = 2 * pi * k.as(widest_real(call)) / n;
+  const Expression root = where(coordinate(shape, 1) == 0, cos(angle), sin(angle));
+  // Quarter turns are exact.
+  return compute(call, domain_of(type), where(4 * k % n == 0, rint(root), root));
 }
 
-// Transforms [..., samples, 1 or 2] to [..., bins, 1 or 2] as a matrix product. Samples that are
+void transform(const Call& call, const Expression& signals, std::int64_t n, bool inverse,
+               const View& y);
+
+// Cooley and Tukey's step: transforms of the length n1, a turn of each result, and transforms of
+// the length n2. The signals are [rows, samples, 1 or 2].
+void transform_in_two(const Call& call, const Value& signals, std::int64_t n1, std::int64_t n2,
+                      bool inverse, const View& y) {
+  const auto [rows, samples, parts] = extents<3>(signals);
+  const std::int64_t n = n1 * n2;
+  const Shape given{rows, n2, n1, parts};
+  const Expression place = coordinate(given, 2) * n2 + coordinate(given, 1);
+  const Expression part = coordinate(given, 3);
+  const Expression mirrored = y.shape.back() == 1 ? 2 * place > n : place < 0;
+  const Expression sample = where(mirrored, n - place, place);
+  const Expression at = (coordinate(given, 0) * samples + sample) * parts + part;
+  const Value half_done = allocate(call, signals.type, {rows, n2, n1, 2});
+  transform(call,
+            fetch(signals, where(sample < samples, at, -1)) * where(mirrored && part == 1, -1, 1),
+            n1, inverse, half_done);
+
+  const Integers exchange{0, 2, 1, 3};
+  const View z = View(half_done).transposed(exchange);
+  const Value roots = unit_roots(call, signals.type, n);
+  const Expression turn = 2 * coordinate(z.shape, 1) * coordinate(z.shape, 2);
+  const Expression sign = where(coordinate(z.shape, 3) == (inverse ? 0 : 1), -1, 1);
+  const Value done = allocate(call, signals.type, half_done.shape);
+  transform(call, z * fetch(roots, turn) + z.sliced(3, 1, 2, -1) * fetch(roots, turn + 1) * sign,
+            n2, inverse, View(done).transposed(exchange));
+
+  const std::size_t last = y.shape.size() - 1;
+  Shape whole = y.shape;
+  whole[last - 1] = n;
+  whole[last] = 2;
+  assign(call, y,
+         View(done.reshaped(whole))
+             .sliced(last - 1, 0, y.shape[last - 1])
+             .sliced(last, 0, y.shape[last]));
+}
+
+// The largest factor up to the square root, or 1 where splitting would not pay.
+std::int64_t first_length(std::int64_t n) {
+  constexpr std::int64_t longest_direct = 128;
+  for (auto factor = static_cast<std::int64_t>(std::sqrt(n)); n > longest_direct && factor > 2;
+       --factor) {
+    if (n % factor == 0) return factor;
+  }
+  return 1;
+}
+
+// Transforms [..., samples, 1 or 2] to [..., bins, 1 or 2] by matrix products. Samples that are
 // missing count as 0. Where the result is real, the samples are half of a symmetric spectrum.
 void transform(const Call& call, const Expression& signals, std::int64_t n, bool inverse,
                const View& y) {
@@ -33,6 +78,10 @@ void transform(const Call& call, const Expression& signals, std::int64_t n, bool
   if (parts != 1 && parts != 2) fail("the last axis must have the length 1 or 2");
   const Value rows =
       compute(call, signals).reshaped({size_between(y.shape, 0, last - 1), samples * parts});
+  if (const std::int64_t n1 = first_length(n); n1 > 1) {
+    return transform_in_two(call, rows.reshaped({rows.shape[0], samples, parts}), n1, n / n1,
+                            inverse, y);
+  }
   const Value roots = unit_roots(call, rows.type, n);
   constexpr std::int64_t most_factors = 1 << 20;
   const std::int64_t step = std::max<std::int64_t>(most_factors / (samples + 1), 1);
@@ -109,18 +158,12 @@ void mel_weights(Call& call) {
   const std::int64_t rate = integer_input(call, 2);
   expect_positive("sample_rate", rate);
   const auto mel = [&](std::size_t index) {
-    return std::log1p(real_inputs(call, index).at(0) / 700);
+    return log1p(Expression(call.input(index).reshaped({})).as(widest_real(call)) / 700);
   };
-  const double lowest = mel(3);
-  const double step = (mel(4) - lowest) / static_cast<double>(bands + 2);
-  Integers corners(element_count(Shape{bands}) + 2);
-  for (std::size_t i = 0; i < corners.size(); ++i) {
-    const double hertz = 700 * std::expm1(lowest + step * static_cast<double>(i));
-    corners[i] = static_cast<std::int64_t>(
-        std::floor(static_cast<double>(length + 1) * hertz / static_cast<double>(rate)));
-  }
+  const Expression place = coordinate({element_count(Shape{bands}) + 2}, 0);
+  const Expression hertz = 700 * expm1(mel(3) + (mel(4) - mel(3)) / (bands + 2) * place);
   const ElementType type = type_or(call.node, "output_datatype", f32);
-  const View table = upload(call, corners);
+  const View table = compute(call, i64, floor((length + 1) * hertz / rate));
   const auto corner = [&](int i) {
     return Expression(table.sliced(0, i, bands)).as(type == f64 ? f64 : f32);
   };
