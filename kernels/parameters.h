@@ -38,6 +38,37 @@ typedef struct {
   int columns;
 } ProductSize;
 
+// How a product runs on tensor cores. See tensor/gather.cl for slots and runs.
+typedef struct {
+  ProductSize size;
+  Divisor row_tiles;
+  Divisor column_tiles;
+  Divisor row_blocks;  // Of 16 rows, in whole tiles.
+  Divisor parts;       // How many work-groups share the terms of a tile.
+  int stages;          // Each fills one buffer.
+  int part_stages;
+
+  Window window;  // Its outputs are the slots, and its taps the runs of one block of channels.
+  int channels;
+  int height;     // Of the product's own window.
+  int downwards;  // Whether a run is of rows.
+  int run_step;   // These three are in elements.
+  int channel_step;
+  int item_step;
+  int lookahead;  // In channels: what is asked of memory ahead of its stage.
+
+  Divisor line;  // The columns that one line of slots serves.
+  int column_slots;
+  int shared_taps;
+  int depth;        // Of runs of f32 in a stage, each with its share of the slots.
+  int stage_steps;  // The product of those two.
+  int tap_slots;
+
+  int careful;      // See tensor/terms.cl.
+  int paired;       // Whether two slots' 16-bit elements make an aligned word.
+  int stores_four;  // Whether four columns' outputs make an aligned vector.
+} TensorPlan;
+
 typedef struct {
   Window window;
   int groups;

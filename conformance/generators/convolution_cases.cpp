@@ -171,6 +171,40 @@ void real_sizes(Cases& cases) {
   }
 }
 
+// A GPU takes its larger tiles only where they fill it, and has kernels for common small groups.
+void tuned_sizes(Cases& cases) {
+  if (is_deformable(cases)) return;
+  cases.section("tuned sizes");
+  std::vector<Layer> layers{{square_window({65, 67}, 1, 1, 0), 2, 1, 25, 120}};
+  if (cases.op != "Conv") return add(cases, layers.front());
+  layers.push_back({square_window({66, 68}, 2, 1, 0), 2, 1, 32, 250});
+  layers.push_back({square_window({131, 130}, 3, 1, 1), 3, 1, 3, 35});
+  for (const std::int64_t stride : {1, 2}) {
+    layers.push_back({square_window({17, 19}, 3, stride, 1), 2, 1, 3, 16});
+    layers.push_back({square_window({17, 19}, 3, stride, 1), 2, 3, 4, 4});
+    for (const std::int64_t side : {3, 5, 7}) {
+      layers.push_back({square_window({17, 19}, side, stride, side / 2), 2, 3, 1, 1});
+    }
+  }
+  for (int type = 0; type < convolution_type_count(cases.op); ++type) {
+    for (Layer& layer : layers) {
+      layer.type = type;
+      add(cases, with_constants(layer));
+    }
+    // Tensor cores drift on long sums of like signs, and factors that are split lose infinities.
+    for (const std::int64_t channels : {5, 100, 2200}) {
+      Layer layer{square_window({3, 4}, 3, 1, 1), 1, 1, channels, 12};
+      layer.type = type;
+      CaseSpec spec = layer.spec(cases.op);
+      spec.fills = {Fill::positive, Fill::scaled};
+      cases.add(spec);
+      spec = with_constants(layer).spec(cases.op);
+      spec.fills = {Fill::random, Fill::special, Fill::special};
+      cases.add(spec);
+    }
+  }
+}
+
 }  // namespace
 
 void add(Cases& cases, const Layer& layer) {
@@ -211,6 +245,7 @@ void chosen_layers(Cases& cases) {
   empty_and_long(cases);
   provoking_data(cases);
   real_sizes(cases);
+  tuned_sizes(cases);
 }
 
 }  // namespace plumb::convolution_cases

@@ -6,6 +6,12 @@
 // Every kernel has one fixed group size, so a driver compiles it only once.
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 
+#define INLINE static inline __attribute__((always_inline))
+
+// An array stays in registers only if its loops are unrolled. Any other loop builds faster rolled.
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+#define ROLLED(i, count) _Pragma("unroll 1") for (int i = 0; i < (count); ++i)
+
 // Each element type has a type in memory, a type for arithmetic, and conversions between them.
 #define PLAIN_TYPE(name, type)                                   \
   typedef type name##_stored;                                    \
@@ -37,11 +43,12 @@ void f16_store(global half* p, int i, float x) { vstore_half_rte(x, i, p); }
 typedef ushort bf16_stored;
 typedef float bf16_number;
 float bf16_load(global const ushort* p, int i) { return as_float((uint)p[i] << 16); }
-void bf16_store(global ushort* p, int i, float x) {
+ushort bf16_bits(float x) {
   const uint bits = as_uint(x);
   // To nearest even. The carry could turn a NaN into something else.
-  p[i] = isnan(x) ? 0x7fc0 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+  return isnan(x) ? 0x7fc0 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
 }
+void bf16_store(global ushort* p, int i, float x) { p[i] = bf16_bits(x); }
 
 #ifdef T
 typedef PASTE(T, _stored) Stored;

@@ -26,6 +26,7 @@ bool in_input(const Window* window, int3 at) {
          within(at.z, window->z.input);
 }
 
+// Wraps around for a point far outside.
 int input_position(const Window* window, int3 at) {
-  return (at.z * window->y.input + at.y) * window->x.input + at.x;
+  return ((uint)at.z * window->y.input + at.y) * window->x.input + at.x;
 }

@@ -1,3 +1,6 @@
+// Too long to repeat for each term of a slice.
+#define GATHER ROLLED
+
 Sum load_right(const Operands* o, Column column, int k) {
   const Window* window = &o->p.window;
   const int4 tap = split_tap(window, k);

@@ -23,8 +23,10 @@ Column locate_column(const Operands* o, int column) {
   return located;
 }
 
+int output_channel(const Operands* o, int row) { return o->group * o->p.group_outputs + row; }
+
 Sum load_left(const Operands* o, int row, int k) {
-  const int channel = o->group * o->p.group_outputs + row;
+  const int channel = output_channel(o, row);
   const int taps = o->p.window.taps;
 #ifdef TRANSPOSED
   const int tap = split_off(&k, o->p.kernel_size);
@@ -35,16 +37,18 @@ Sum load_left(const Operands* o, int row, int k) {
 #endif
 }
 
+int output_index(const Operands* o, int row, Column column) {
+  const int plane = column.item * o->p.groups * o->p.group_outputs + output_channel(o, row);
+  return plane * o->p.window.output_plane + column.position;
+}
+
 void store_sum(const Operands* o, int row, Column column, Sum sum) {
-  const int channel = o->group * o->p.group_outputs + row;
-  const int plane = column.item * o->p.groups * o->p.group_outputs + channel;
-  store_output(o, channel, plane * o->p.window.output_plane + column.position, sum);
+  store_output(o, output_channel(o, row), output_index(o, row, column), sum);
 }
 
 // Zero outside the input.
 Sum load_padded(const Operands* o, Column column, int channel, int3 at) {
   const Window* window = &o->p.window;
-  if (!in_input(window, at)) return 0;
   const int plane = column.first_input + channel * window->input_plane;
-  return load_input(o, plane + input_position(window, at));
+  return load_input(o, (uint)plane + input_position(window, at), in_input(window, at));
 }

@@ -1,7 +1,7 @@
 // The arithmetic of ConvInteger, and of QLinearConv, which is the one with a w_scale.
 
-typedef int Sum;
-typedef int4 Sum4;
+#define SUM int
+typedef SUM Sum;
 
 typedef struct {
   ConvolutionParameters p;
@@ -19,7 +19,9 @@ typedef struct {
       global const uchar *w_zero_point, global const float *w_scale, global void *y
 #define OPERANDS(group) {p, group, x, w, bias, w_zero_point, w_scale, y}
 
-Sum load_input(const Operands* o, int i) { return (o->x[i] ^ o->p.x_flip) - o->p.x_zero_point; }
+Sum load_input(const Operands* o, int i, bool inside) {
+  return inside ? (o->x[i] ^ o->p.x_flip) - o->p.x_zero_point : 0;
+}
 
 Sum load_weight(const Operands* o, int channel, int i) {
   const int zero_point = o->w_zero_point ? o->w_zero_point[channel * o->p.w_zero_point_step] : 0;

@@ -1,7 +1,7 @@
 // The arithmetic of a convolution on f32, f16 or bf16.
 
-typedef float Sum;
-typedef float4 Sum4;
+#define SUM float
+typedef SUM Sum;
 
 typedef struct {
   ConvolutionParameters p;
@@ -24,10 +24,27 @@ typedef struct {
     p, group, x, w, bias, offset, mask, y, { activation, scale, shift, residual } \
   }
 
-Sum load_input(const Operands* o, int i) { return load(o->x, i); }
+// The bits are widened whether they were loaded or not, which lets many loads be under way at once.
+float f32_load_if(bool wanted, global const float* p, int i) { return wanted ? p[i] : 0; }
+float f16_load_if(bool wanted, global const half* p, int i) {
+  const ushort bits = wanted ? ((global const ushort*)p)[i] : 0;
+  return vload_half(0, (const half*)&bits);
+}
+float bf16_load_if(bool wanted, global const ushort* p, int i) {
+  return as_float((uint)(wanted ? p[i] : 0) << 16);
+}
+
+// Zero unless it is inside.
+Sum load_input(const Operands* o, int i, bool inside) {
+  return PASTE(T, _load_if)(inside, o->x, i);
+}
 
 Sum load_weight(const Operands* o, int channel, int i) { return load(o->w, i); }
 
+Sum output_value(const Operands* o, int channel, int i, Sum sum) {
+  return finished(&o->epilogue, channel, i, o->bias ? sum + load(o->bias, channel) : sum);
+}
+
 void store_output(const Operands* o, int channel, int i, Sum sum) {
-  store(o->y, i, finished(&o->epilogue, channel, i, o->bias ? sum + load(o->bias, channel) : sum));
+  store(o->y, i, output_value(o, channel, i, sum));
 }

@@ -2,7 +2,6 @@
 // an f64 or an integer. With STEPS defined the same code is compiled for one formula.
 
 #pragma OPENCL FP_CONTRACT OFF
-#define INLINE static inline __attribute__((always_inline))
 #pragma clang diagnostic ignored "-Wbitwise-conditional-parentheses"
 #define U(x) (ulong)(x)
 

@@ -2,7 +2,6 @@
 // signed integers too. SCALE is the type that alpha and beta pass through on their way to it.
 
 typedef SUM Sum;
-typedef PASTE(SUM, 4) Sum4;
 typedef int Column;
 
 typedef struct {
@@ -42,9 +41,16 @@ Sum load_right(const Operands* o, Column column, int k) {
   return load(o->b, k * o->p.b_row + column * o->p.b_column);
 }
 
-void store_sum(const Operands* o, int row, Column column, Sum sum) {
+int output_index(const Operands* o, int row, Column column) {
+  return o->first_output + row * o->columns + column;
+}
+
+Sum output_value(const Operands* o, int row, Column column, Sum sum) {
   sum *= (Sum)(SCALE)o->p.alpha;
   if (o->c) sum += (Sum)(SCALE)o->p.beta * load(o->c, row * o->p.c_row + column * o->p.c_column);
-  const int i = o->first_output + row * o->columns + column;
-  store(o->y, i, finished(&o->epilogue, column, i, sum));
+  return finished(&o->epilogue, column, output_index(o, row, column), sum);
+}
+
+void store_sum(const Operands* o, int row, Column column, Sum sum) {
+  store(o->y, output_index(o, row, column), output_value(o, row, column, sum));
 }

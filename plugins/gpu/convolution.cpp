@@ -1,6 +1,8 @@
 #include "plugins/sdk/convolution.h"
 
-#include "plugins/gpu/launch.h"
+#include <algorithm>
+
+#include "plugins/gpu/product.h"
 
 namespace plumb::gpu {
 namespace {
@@ -29,61 +31,114 @@ ConvolutionParameters parameters_of(const sdk::Convolution& conv) {
           .scale_ratio = conv.scale_ratio};
 }
 
-void launch_depthwise(const Call& call, const sdk::Convolution& conv, KernelSource source,
-                      Arguments operands) {
-  const std::int64_t width = conv.output_shape.back();
-  const Divisor blocks_per_row = divisor((width + 3) / 4);
-  const std::int64_t count = element_count(conv.output_shape) / width * blocks_per_row.value;
-  source.files.emplace_back("convolution/depthwise.cl");
-  source.entry = "depthwise";
-  operands.insert(operands.begin(), {count, blocks_per_row});
-  launch(call, source, count, operands);
+// The share of one work-item of convolution/direct.cl.
+struct Patch {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t channels;
+  bool square;  // In a build for the window's side and stride.
+};
+
+bool is_square(const sdk::Window& window, std::int64_t side, std::int64_t stride) {
+  return std::ranges::all_of(std::span(window.axes).last(2), [&](const sdk::WindowAxis& axis) {
+    return axis.kernel == side && axis.stride == stride && axis.dilation == 1;
+  });
+}
+
+// Each square costs a build, so only the windows and types of common networks have one.
+Patch choose_patch(const sdk::Convolution& conv) {
+  const Patch general{4, 1, 1, false};
+  if (conv.x.type != ElementType::f32 && conv.x.type != ElementType::f16) return general;
+  const auto has_side = [&](std::int64_t side) {
+    return is_square(conv.window, side, 1) || is_square(conv.window, side, 2);
+  };
+  if (conv.group_outputs % 8 == 0 && has_side(3)) return {4, 1, 8, true};
+  if (conv.group_outputs % 4 == 0 && is_square(conv.window, 3, 1)) return {4, 2, 4, true};
+  if (has_side(3) || has_side(5) || is_square(conv.window, 7, 1)) return {7, 2, 1, true};
+  return general;
+}
+
+// Small groups, and the first layer of an image network.
+bool has_few_channels(const sdk::Convolution& conv) {
+  if (conv.groups > 1) return conv.group_inputs == 1 || conv.group_outputs <= 8;
+  return conv.group_inputs <= 4 && choose_patch(conv).channels == 8;
+}
+
+void launch_direct(const Call& call, const sdk::Convolution& conv, Product product) {
+  const Patch patch = choose_patch(conv);
+  const auto& [z, y, x] = conv.window.axes;
+  const Divisor across = divisor(divide_up(x.output, patch.columns));
+  const Divisor down = divisor(divide_up(y.output, patch.rows));
+  const Divisor group_blocks = divisor(conv.group_outputs / patch.channels);
+  const Divisor groups = divisor(conv.groups);
+  const std::int64_t count =
+      conv.batch * conv.groups * group_blocks.value * z.output * down.value * across.value;
+  KernelSource& source = product.source;
+  source.files.emplace_back("convolution/direct.cl");
+  source.entry = "direct";
+  source.group_size = 128;
+  source.defines +=
+      text(" -DROWS={} -DCOLUMNS={} -DCHANNELS={}", patch.rows, patch.columns, patch.channels);
+  std::string name = "direct";
+  if (patch.square) {
+    source.defines += text(" -DSIDE={} -DSTRIDE={}", y.kernel, y.stride);
+    name += text("_{0}x{0}_stride{1}_channels{2}", y.kernel, y.stride, patch.channels);
+  }
+  product.operands.insert(product.operands.begin(), {count, across, down, group_blocks, groups});
+  launch(call, source, count, product.operands, name);
 }
 
 }  // namespace
 
 void convolution(Call& call) {
-  const sdk::Convolution conv(call);
+  sdk::Convolution conv(call);
   const sdk::Epilogue epilogue = absorb_followers(call, conv.x.type, conv.output_shape, 1);
   const Value& y = call.output(0, conv.output_type, conv.output_shape);
   if (y.size() == 0) return;
 
+  const bool forward = !conv.transposed && conv.offset == nullptr;
+  const bool direct = forward && has_few_channels(conv);
+  // Patches run down the height, so a line is stood on end.
+  if (direct && conv.window.rank == 1) std::swap(conv.window.axes[1], conv.window.axes[2]);
+
   const bool real = is_real(conv.x.type);
   const ConvolutionParameters parameters = parameters_of(conv);
-  KernelSource source{
-      .files = {"common/window.cl", real ? "convolution/real.cl" : "convolution/integer.cl"},
-      .defines = real ? define_type(y.type) : ""};
-  Arguments operands{parameters,
-                     conv.x,
-                     conv.w,
-                     conv.bias,
-                     real ? conv.offset : conv.w_zero_point,
-                     real ? conv.mask : conv.w_scale,
-                     y};
+  Product product{
+      "convolution",
+      {.files = {"common/window.cl", real ? "convolution/real.cl" : "convolution/integer.cl"},
+       .defines = real ? define_type(y.type) : ""},
+      {parameters.group_outputs, to_int(conv.group_inputs * conv.taps()),
+       to_int(conv.batch * parameters.window.output_plane)},
+      conv.groups,
+      {parameters, conv.x, conv.w, conv.bias, real ? conv.offset : conv.w_zero_point,
+       real ? conv.mask : conv.w_scale, y}};
+  KernelSource& source = product.source;
   const Activation activation = pack(epilogue);
   if (real) {
     source.files.insert(source.files.begin(), "common/epilogue.cl");
     if (!epilogue.is_empty()) source.defines += " -DEPILOGUE";
-    operands.insert(operands.end(),
-                    {activation, epilogue.scale, epilogue.shift, epilogue.residual});
+    product.operands.insert(product.operands.end(),
+                            {activation, epilogue.scale, epilogue.shift, epilogue.residual});
   }
-  std::string_view name = "convolution";
+  if (direct) return launch_direct(call, conv, product);
+
   std::string_view gather = "convolution/forward.cl";
   if (conv.transposed) {
-    name = "transposed_convolution";
+    product.name = "transposed_convolution";
     gather = "convolution/transposed.cl";
     source.defines += " -DTRANSPOSED";
+    product.has_one_tile = conv.x.type != ElementType::f32;
   } else if (conv.offset != nullptr) {
-    name = "deformable_convolution";
+    product.name = "deformable_convolution";
     gather = "convolution/deformable.cl";
-  } else if (conv.group_inputs == 1 && conv.groups > 1) {
-    return launch_depthwise(call, conv, source, operands);
+    product.has_one_tile = true;
   }
   source.files.insert(source.files.end(), {"convolution/implicit_gemm.cl", gather});
-  launch_tiled(call, name, source,
-               {parameters.group_outputs, to_int(conv.group_inputs * conv.taps()),
-                to_int(conv.batch * parameters.window.output_plane)},
-               conv.groups, operands);
+  if (!forward || !has_tensor_cores_for(call, conv.x.type)) return launch_tiled(call, product);
+  const std::int64_t plane = parameters.window.input_plane;
+  launch_on_tensor_cores(call, product,
+                         {"convolution/tensor.cl", conv.w, conv.window, conv.group_inputs, plane,
+                          conv.x.shape[1] * plane, parameters.window.output_plane});
 }
 
 }  // namespace plumb::gpu

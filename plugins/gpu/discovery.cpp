@@ -1,5 +1,7 @@
 #include "plugins/gpu/discovery.h"
 
+#include <CL/cl_ext.h>
+
 #include <cstdlib>
 #include <functional>
 #include <mutex>
@@ -38,6 +40,12 @@ Candidate describe(cl_platform_id platform, cl_device_id device) {
           (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0};
 }
 
+// PoCL can drive an NVIDIA card too, but takes no inline PTX.
+bool has_tensor_cores(cl_device_id device, const Candidate& candidate) {
+  return candidate.platform == "NVIDIA CUDA" &&
+         device_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 8;
+}
+
 }  // namespace
 
 FoundDevice find_device(const sdk::OpenOptions& options) {
@@ -65,7 +73,9 @@ FoundDevice find_device(const sdk::OpenOptions& options) {
           candidates[index].platform,
           info_text(clGetDeviceInfo, ids[index], CL_DRIVER_VERSION),
           !candidates[index].real_gpu,
-          chosen.size()};
+          chosen.size(),
+          static_cast<int>(device_info<cl_uint>(ids[index], CL_DEVICE_MAX_COMPUTE_UNITS)),
+          has_tensor_cores(ids[index], candidates[index])};
 }
 
 SharedContext shared_context(cl_device_id device) {

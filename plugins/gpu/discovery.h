@@ -12,6 +12,8 @@ struct FoundDevice {
   std::string driver;
   bool emulated;
   std::size_t instances;
+  int compute_units;
+  bool has_tensor_cores;  // Those of kernels/tensor/instructions.cl.
 
   [[nodiscard]] bool is_oclgrind() const { return platform == "Oclgrind"; }
 };

@@ -1,5 +1,6 @@
 #include "plugins/gpu/gpu.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -12,17 +13,12 @@ namespace {
 using sdk::Operator;
 
 constexpr std::array table{
-    Operator{"Conv", convolution},
-    Operator{"ConvTranspose", convolution},
-    Operator{"ConvInteger", convolution},
-    Operator{"QLinearConv", convolution},
-    Operator{"DeformConv", convolution},
-    Operator{"MaxPool", pool},
-    Operator{"AveragePool", pool},
-    Operator{"MatMul", matrix_product},
-    Operator{"Gemm", matrix_product},
-    Operator{"Softmax", softmax},
-    Operator{"TopK", top_k},
+    Operator{"Conv", convolution},        Operator{"ConvTranspose", convolution},
+    Operator{"ConvInteger", convolution}, Operator{"QLinearConv", convolution},
+    Operator{"DeformConv", convolution},  Operator{"MaxPool", pool},
+    Operator{"AveragePool", pool},        Operator{"MatMul", matrix_product},
+    Operator{"Gemm", matrix_product},     Operator{"Det", determinant},
+    Operator{"Softmax", softmax},         Operator{"TopK", top_k},
 };
 
 void expect_indexable(const Shape& shape) {
@@ -37,6 +33,27 @@ bool is_too_large(const ValueInfo& value) {
     if (dimension.extent != Dimension::dynamic) count *= static_cast<double>(dimension.extent);
   }
   return count > most_elements;
+}
+
+// In the order of Products.
+constexpr std::array<std::string_view, 4> product_words{"serial", "tiled", "tensor",
+                                                        "emulated-tensor"};
+
+Products products_of(const sdk::OpenOptions& options, const FoundDevice& device) {
+  if (!options.properties.contains("PRODUCTS")) {
+    if (device.has_tensor_cores) return Products::tensor;
+    return device.emulated && !device.is_oclgrind() ? Products::serial : Products::tiled;
+  }
+  const std::string given = options.property("PRODUCTS");
+  const auto* word = std::ranges::find(product_words, given);
+  if (word == product_words.end()) {
+    fail("PRODUCTS must be serial, tiled, tensor or emulated-tensor, not '{}'", given);
+  }
+  if (given == "tensor" && !device.has_tensor_cores) {
+    fail("PRODUCTS=tensor needs an NVIDIA card of compute capability 8.0 or more, not {}",
+         device.name);
+  }
+  return static_cast<Products>(word - product_words.begin());
 }
 
 class TimedProgram : public sdk::Executable {
@@ -70,6 +87,7 @@ Gpu::Gpu(const sdk::OpenOptions& options)
       pool_{context_.get()},
       mirror_(context_.get(), device_.id, queue_.get()),
       layers_(*this, options),
+      products_(products_of(options, device_)),
       has_f64_(device_info<cl_device_fp_config>(device_.id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0),
       rounds_division_((device_info<cl_device_fp_config>(device_.id, CL_DEVICE_SINGLE_FP_CONFIG) &
                         CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0),
@@ -84,6 +102,7 @@ sdk::Properties Gpu::describe() const {
       {"instances", std::to_string(device_.instances)},
       {"OPENCL_PLATFORM", device_.platform},
       {"OPTIMIZE", optimizes() ? "true" : "false"},
+      {"PRODUCTS", std::string(product_words.at(std::to_underlying(products_)))},
       {"PROFILING", stopwatch_.is_on() ? "true" : "false"},
       {"COMPILE_AFTER", std::to_string(compile_after_)},
       {"CACHE_DIR", cache_folder_.string()},
@@ -159,6 +178,15 @@ void Gpu::abandon() {
   mirror_.clear();
 }
 
+const sdk::Value& Gpu::counters() {
+  if (!counters_.buffer) {
+    const Tensor zeros =
+        Tensor::from_integers(ElementType::i32, {counter_count}, Integers(counter_count));
+    counters_ = {zeros.type(), zeros.shape(), attach(zeros, Role::constant, 0)};
+  }
+  return counters_;
+}
+
 cl_command_queue Gpu::queue() {
   mirror_.upload();
   return queue_.get();
@@ -168,7 +196,7 @@ cl_command_queue Gpu::queue() {
 
 std::unique_ptr<plumb::sdk::Device> plumb::sdk::open_device(const OpenOptions& options) {
   options.allow_only({"OPENCL_PLATFORM", "OPTIMIZE", "COMPILE_AFTER", "CACHE_DIR", "CONFIG_FILE",
-                      "PADDED_BUFFERS", "DUMP_DIR", "PROFILING"});
+                      "PADDED_BUFFERS", "DUMP_DIR", "PROFILING", "PRODUCTS"});
   return std::make_unique<gpu::Gpu>(options);
 }
 

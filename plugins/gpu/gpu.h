@@ -10,6 +10,9 @@ namespace plumb::gpu {
 // Kernels index with 32 bits, and add a little to an index before they compare it.
 inline constexpr std::int64_t most_elements = (std::int64_t{1} << 31) - 65536;
 
+// Which kernels compute products. Tensor cores leave the short and the rare ones to `tiled`.
+enum class Products : std::uint8_t { serial, tiled, tensor, emulated_tensor };
+
 class Gpu : public sdk::Backend {
  public:
   explicit Gpu(const sdk::OpenOptions& options);
@@ -42,6 +45,14 @@ class Gpu : public sdk::Backend {
   [[nodiscard]] const KernelCache& kernels() const { return kernels_; }
   [[nodiscard]] const FoundDevice& device() const { return device_; }
   [[nodiscard]] cl_context context() const { return context_.get(); }
+  [[nodiscard]] Products products() const { return products_; }
+
+  // What products are planned for. An emulator takes the decisions of an H100.
+  [[nodiscard]] int compute_units() const { return device_.emulated ? 132 : device_.compute_units; }
+
+  // Integers for work-groups to count each other in. They are 0 between kernels.
+  static constexpr std::int64_t counter_count = 4096;
+  const sdk::Value& counters();
 
   // With the uploads queued that a command may need, so resolve its buffers first.
   cl_command_queue queue();
@@ -63,6 +74,8 @@ class Gpu : public sdk::Backend {
   BufferPool pool_;
   Mirror mirror_;
   custom::Layers layers_;
+  Products products_;
+  sdk::Value counters_;
   bool has_f64_;
   bool rounds_division_;
 

@@ -65,7 +65,8 @@ cl_kernel KernelCache::get(const KernelSource& source) {
   if (const auto found = kernels_.find(source); found != kernels_.end()) return found->second.get();
 
   const std::string code = assemble(source);
-  const std::string options = text("-DGROUP_SIZE={} {}", source.group_size, source.defines);
+  // Drivers print the number of warnings among the results.
+  const std::string options = text("-w -DGROUP_SIZE={} {}", source.group_size, source.defines);
   dump(source.entry, options, code);
   const fs::path file = folder_ / digest(text("{}\n{}\n{}\n{}\n{}", device_.platform, device_.name,
                                               device_.driver, options, code));

@@ -6,28 +6,6 @@
 namespace plumb::gpu {
 namespace {
 
-struct Tile {
-  int rows;
-  int columns;
-  int block;  // Each work-item holds this many rows and columns.
-};
-
-std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-
-std::int64_t tile_count(const Tile& tile, const ProductSize& size) {
-  return divide_up(size.rows, tile.rows) * divide_up(size.columns, tile.columns);
-}
-
-// Larger tiles reuse more of each load, but waste more at the edges and leave fewer groups.
-Tile choose_tile(const ProductSize& size, std::int64_t count) {
-  constexpr Tile narrow{16, 64, 4};
-  constexpr Tile medium{64, 64, 4};
-  constexpr Tile large{128, 128, 8};
-  if (size.rows <= 2 * narrow.rows) return narrow;
-  const bool fills_large = size.rows > 96 && tile_count(large, size) * count >= 96;
-  return fills_large ? large : medium;
-}
-
 WindowAxis pack(const sdk::WindowAxis& axis) {
   // Checks that every coordinate a kernel works out fits, a few windows past the end included.
   to_int(std::max(axis.input, axis.output) + axis.pad_begin + std::abs(axis.pad_end) +
@@ -93,7 +71,7 @@ void Argument::set(cl_kernel kernel, cl_uint index) const {
 void launch(const Call& call, const KernelSource& source, std::int64_t items,
             const Arguments& arguments, const std::string& name) {
   if (items == 0) return;
-  auto& gpu = static_cast<Gpu&>(call.backend);
+  Gpu& gpu = gpu_of(call);
   cl_kernel kernel = gpu.kernel(source);
   for (cl_uint i = 0; i < arguments.size(); ++i) arguments[i].set(kernel, i);
   const std::size_t local = source.group_size;
@@ -101,19 +79,6 @@ void launch(const Call& call, const KernelSource& source, std::int64_t items,
   check(gpu.enqueue(clEnqueueNDRangeKernel, kernel, 1, nullptr, &global, &local),
         "clEnqueueNDRangeKernel");
   call.name_kernel(name.empty() ? source.entry : name);
-}
-
-void launch_tiled(const Call& call, std::string_view name, KernelSource source, ProductSize size,
-                  std::int64_t count, Arguments operands) {
-  const Tile tile = choose_tile(size, count);
-  source.files.emplace_back("common/tiled_product.cl");
-  source.entry = "tiled_product";
-  source.defines +=
-      text(" -DTILE_ROWS={} -DTILE_COLUMNS={} -DBLOCK={}", tile.rows, tile.columns, tile.block);
-  source.group_size = tile.rows * tile.columns / (tile.block * tile.block);
-  operands.insert(operands.begin(), size);
-  launch(call, source, tile_count(tile, size) * count * source.group_size, operands,
-         text("{}_{}x{}", name, tile.rows, tile.columns));
 }
 
 }  // namespace plumb::gpu

@@ -11,6 +11,10 @@ namespace plumb::gpu {
 
 #include "kernels/parameters.h"
 
+inline Gpu& gpu_of(const Call& call) { return static_cast<Gpu&>(call.backend); }
+
+inline std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
 // Throws when the number does not fit.
 int to_int(std::int64_t number);
 
@@ -53,10 +57,5 @@ using Arguments = std::vector<Argument>;
 // Queues at least `items` work-items. The host knows the kernel by `name`, or else by its entry.
 void launch(const Call& call, const KernelSource& source, std::int64_t items,
             const Arguments& arguments, const std::string& name = {});
-
-// Completes a source that defines the operands of common/tiled_product.cl, and launches `count`
-// products with the tile that suits their size.
-void launch_tiled(const Call& call, std::string_view name, KernelSource source, ProductSize size,
-                  std::int64_t count, Arguments operands);
 
 }  // namespace plumb::gpu

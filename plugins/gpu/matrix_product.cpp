@@ -1,4 +1,4 @@
-#include "plugins/gpu/launch.h"
+#include "plugins/gpu/product.h"
 
 namespace plumb::gpu {
 
@@ -24,13 +24,29 @@ void matrix_product(Call& call) {
     defines = info(y.type).bits == 32 ? "-DT=u32 -DSUM=uint -DSCALE=long"
                                       : "-DT=u64 -DSUM=ulong -DSCALE=long";
   }
-  launch_tiled(call, "matrix_product",
-               {.files = {"common/broadcast.cl", "common/epilogue.cl", "matrix/matrix_product.cl"},
-                .defines = defines},
-               {to_int(product.rows), to_int(product.inner), to_int(product.columns)},
-               element_count(product.batch.shape),
-               {parameters, product.a, product.b, product.c, y, pack(epilogue), epilogue.scale,
-                epilogue.shift, epilogue.residual});
+  // Matrices that all meet the same B are one tall matrix.
+  const std::int64_t count = element_count(product.batch.shape);
+  const std::int64_t stacked = product.b.rank() <= 2 ? count : 1;
+  const Activation activation = pack(epilogue);
+  const Product work{
+      "matrix_product",
+      {.files = {"common/broadcast.cl", "common/epilogue.cl", "common/window.cl",
+                 "matrix/matrix_product.cl"},
+       .defines = defines},
+      {to_int(product.rows * stacked), to_int(product.inner), to_int(product.columns)},
+      count / stacked,
+      {parameters, product.a, product.b, product.c, y, activation, epilogue.scale, epilogue.shift,
+       epilogue.residual}};
+  if (!has_tensor_cores_for(call, y.type)) return launch_tiled(call, work);
+
+  // B's rows are the channels of a window of one tap.
+  sdk::Window window{.rank = 1};
+  window.axes.back() = {.input = (product.columns - 1) * product.b_strides.column + 1,
+                        .output = product.columns,
+                        .stride = product.b_strides.column};
+  launch_on_tensor_cores(call, work,
+                         {"matrix/tensor.cl", product.a, window, product.inner,
+                          product.b_strides.row, 0, product.columns});
 }
 
 }  // namespace plumb::gpu

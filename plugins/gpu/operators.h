@@ -10,6 +10,7 @@ using sdk::Value;
 void convolution(Call& call);
 void pool(Call& call);
 void matrix_product(Call& call);
+void determinant(Call& call);
 void softmax(Call& call);
 void top_k(Call& call);
 

@@ -1,11 +1,10 @@
 #include <set>
 
+#include "tools/conformance/gpu_kernels_testing.h"
 #include "tools/conformance/testing.h"
 
 namespace plumb {
 namespace {
-
-using testing::IsSupersetOf;
 
 class Suite : public Program, public testing::WithParamInterface<std::string> {
  protected:
@@ -51,24 +50,7 @@ TEST_P(Suite, NoSmokeCaseFails) {
 TEST_P(Suite, EveryStandardProductPasses) {
   EXPECT_EQ(run("--filter Convolution,MatMul,Gemm,-*f64*"), 0) << out << err;
   EXPECT_EQ(count("passed"), count("total"));
-  if (GetParam() != "GPU") return;
-
-  std::set<std::string> reached;
-  for (const auto& result : report["cases"]) {
-    for (const auto& kernel : result.value("kernels", std::vector<std::string>())) {
-      reached.insert(text("{} {}", result["op"].get<std::string>(), kernel));
-    }
-  }
-  for (const std::string tile : {"16x64", "64x64", "128x128"}) {
-    EXPECT_THAT(reached,
-                IsSupersetOf({"Conv convolution_" + tile, "ConvInteger convolution_" + tile,
-                              "QLinearConv convolution_" + tile,
-                              "ConvTranspose transposed_convolution_" + tile,
-                              "DeformConv deformable_convolution_" + tile,
-                              "MatMul matrix_product_" + tile, "Gemm matrix_product_" + tile}));
-  }
-  EXPECT_THAT(reached,
-              IsSupersetOf({"Conv depthwise", "ConvInteger depthwise", "QLinearConv depthwise"}));
+  if (GetParam() == "GPU") expect_every_gpu_kernel(report);
 }
 
 TEST_P(Suite, OnnxsOwnTestsPass) {

@@ -61,6 +61,10 @@ void sizes(Cases& cases) {
     CaseSpec long_sum = layouts(cases, type, {3, 4099, 5}).front();
     long_sum.fills = {Fill::positive, Fill::scaled, Fill::ints};
     cases.add(long_sum);
+    // Only results like these fill a GPU with its larger tiles.
+    for (const Size& size : {Size{120, 25, 8500}, Size{250, 25, 8500}}) {
+      if (type == ElementType::f32) cases.add_exact_and_random(layouts(cases, type, size).front());
+    }
     for (const Size& size : all) {
       std::vector<CaseSpec> specs = layouts(cases, type, size);
       // Wide integers have no packed paths to reach.
