@@ -27,6 +27,7 @@ RunLog Stopwatch::run(Executable& executable, std::span<const Tensor> inputs,
   const auto start = Clock::now();
   RunLog log = executable.run(inputs, allocate, /*guard_bytes=*/0);
   total_seconds_ += seconds_.emplace_back(seconds_since(start));
+  if (log.seconds) device_seconds_.push_back(*log.seconds);
   return log;
 }
 
