@@ -49,8 +49,8 @@ INLINE void locate_runs(const Work* work, const TensorPlan* plan, int first) {
       locate_run(plan, work->first_stage * RUNS * plan->depth + first + id);
 }
 
-// Each turn multiplies for one step, while its share of the next stage is on its way. The loop is
-// built twice, for the flag that matters most to the type.
+// Each turn multiplies for one step, while its share of the next stage is on its way. The flags are
+// constants in most copies of this loop: a branch costs as much as several multiplications.
 INLINE void add_terms(Work* work, const TensorPlan* plan, bool careful, bool downwards,
                       bool paired) {
   const int id = kept(get_local_id(0));
@@ -210,10 +210,10 @@ KERNEL tensor_product(TensorPlan plan, global const uint4* packed, global float4
   barrier(CLK_LOCAL_MEM_FENCE);
 
   const bool paired = ELEMENT_BYTES == 2 && plan.paired;
-  if (paired && !EMULATED) {
-    add_terms(&work, &plan, plan.careful, false, true);
-  } else if (ELEMENT_BYTES == 2 || EMULATED) {
+  if (EMULATED) {
     add_terms(&work, &plan, plan.careful, plan.downwards, paired);
+  } else if (paired) {
+    add_terms(&work, &plan, plan.careful, false, true);
   } else if (plan.careful) {
     add_terms(&work, &plan, true, plan.downwards, false);
   } else {

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "plugins/gpu/custom/oclgrind.h"
 #include "plugins/gpu/operators.h"
 #include "plugins/sdk/flag_property.h"
 
@@ -71,6 +72,22 @@ class TimedProgram : public sdk::Executable {
   Stopwatch& stopwatch_;
 };
 
+// Oclgrind's log is ours to read, so what it finds in the device's own kernels must fail the run.
+class SimulatedProgram : public sdk::Executable {
+ public:
+  explicit SimulatedProgram(std::unique_ptr<sdk::Executable> program)
+      : program_(std::move(program)) {}
+
+  void run(const sdk::Run& run) override {
+    program_->run(run);
+    const std::string found = custom::take_oclgrind_findings();
+    if (!found.empty()) run.report_fault(found);
+  }
+
+ private:
+  std::unique_ptr<sdk::Executable> program_;
+};
+
 }  // namespace
 
 Gpu::Gpu(const sdk::OpenOptions& options)
@@ -129,6 +146,7 @@ std::span<const Operator> Gpu::operators() const { return table; }
 
 std::unique_ptr<sdk::Executable> Gpu::compile(Model model) {
   auto program = Backend::compile(std::move(model));
+  if (device_.is_oclgrind()) program = std::make_unique<SimulatedProgram>(std::move(program));
   if (!stopwatch_.is_on()) return program;
   return std::make_unique<TimedProgram>(std::move(program), stopwatch_);
 }

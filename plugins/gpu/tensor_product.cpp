@@ -170,6 +170,14 @@ KernelSource source_of(const Call& call, const Product& product, const TensorOpe
   return source;
 }
 
+// Padded to whole tiles and runs, the left operand may outgrow 32-bit indices.
+bool fits_packed(const Product& product, const TensorOperands& operands) {
+  const std::int64_t channels = operands.channels + 4 * run_length;
+  return static_cast<double>(product.count) * (product.size.rows + 64.0) *
+             static_cast<double>(channels * operands.window.product(&WindowAxis::kernel)) <
+         0.5 * most_elements;
+}
+
 // A constant's packed form, and all that it depends on.
 struct PackedConstant {
   std::array<std::int64_t, 6> layout;
@@ -184,9 +192,9 @@ Value packed_left(const Call& call, const Product& product, const TensorOperands
   if (kept != nullptr && kept->layout == layout) return kept->packed;
 
   // The product reads one step past the last, and asks for a second.
-  const std::int64_t step_words = plan.row_blocks.value * 256;
-  const std::int64_t count = product.count * plan.stages * plan.stage_steps * step_words;
-  Value packed = allocate(call, ElementType::u32, {count + 2 * step_words});
+  const std::int64_t step_lanes = plan.row_blocks.value * 32;
+  const std::int64_t count = product.count * plan.stages * plan.stage_steps * step_lanes;
+  Value packed = allocate(call, ElementType::u64, {count + 2 * step_lanes, 4});
   KernelSource source = source_of(call, product, operands, "tensor/pack.cl", "tensor_pack");
   source.defines += " -DSLOTS=0";
   source.group_size = 256;
@@ -233,6 +241,7 @@ void launch_on_tensor_cores(const Call& call, Product product, const TensorOpera
     product.has_one_tile = true;
     return launch_tiled(call, product);
   }
+  if (!fits_packed(product, operands)) return launch_tiled(call, product);
   launch_choice(call, product, operands, choose(call, product, operands.left.type));
 }
 

@@ -53,7 +53,8 @@ inline std::vector<std::string> gpu_kernels(const std::string& products) {
     return all;
   }
   add("Conv f32,Conv f16,Conv bf16,MatMul f32,MatMul f16,MatMul bf16",
-      {"[a-z_]*_32x64", "tensor_pack", "tensor_.*_64x64.*", "tensor_.*_split", "tensor_.*[0-9]"});
+      {"[a-z_]*_32x64", "tensor_pack", "tensor_.*_64x64.*", "tensor_.*_split",
+       "tensor_.*[0-9](_split)?", "tensor_.*[0-9](_careful)?"});
   add("Conv f32,Conv f16,Conv bf16", {"tensor_.*_careful.*"});
   add("Conv f32,Conv f16", {"tensor_.*_64x128.*", "tensor_.*_128x64.*"});
   add("Conv f32,Conv f16,MatMul f32,MatMul f16", {"tensor_.*_32x128.*"});
