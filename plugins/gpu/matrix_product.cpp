@@ -46,7 +46,7 @@ void matrix_product(Call& call) {
                         .stride = product.b_strides.column};
   launch_on_tensor_cores(call, work,
                          {"matrix/tensor.cl", product.a, window, product.inner,
-                          product.b_strides.row, 0, product.columns});
+                          product.b_strides.row, 0, product.columns, product.batch.shape});
 }
 
 }  // namespace plumb::gpu

@@ -28,6 +28,7 @@ struct TensorOperands {
   std::int64_t channel_step;
   std::int64_t item_step;
   std::int64_t adjacent_columns;  // How many columns' outputs lie side by side.
+  Shape batch;                    // Over which the left operand is broadcast.
 };
 
 void launch_tiled(const Call& call, const Product& product);

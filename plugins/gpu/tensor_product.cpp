@@ -180,14 +180,15 @@ bool fits_packed(const Product& product, const TensorOperands& operands) {
 
 // A constant's packed form, and all that it depends on.
 struct PackedConstant {
-  std::array<std::int64_t, 6> layout;
+  Integers layout;
   Value packed;
 };
 
 Value packed_left(const Call& call, const Product& product, const TensorOperands& operands,
                   const TensorPlan& plan) {
-  const std::array<std::int64_t, 6> layout{product.count, plan.row_blocks.value, plan.shared_taps,
-                                           plan.depth,    plan.downwards,        plan.careful};
+  Integers layout{plan.row_blocks.value, plan.shared_taps, plan.depth, plan.downwards,
+                  plan.careful};
+  layout.append_range(operands.batch);
   const auto* kept = std::any_cast<PackedConstant>(&call.state);
   if (kept != nullptr && kept->layout == layout) return kept->packed;
 
