@@ -33,8 +33,12 @@ enum class Transform : std::uint8_t {
   tf_crop_and_resize,
 };
 
-Transform transform_of(const Node& node) {
-  if (node.version() < 11) return Transform::asymmetric;
+Transform transform_of(const Call& call) {
+  const Node& node = call.node;
+  if (node.version() < 11) {
+    const bool centred = node.word("mode") == "nearest" && call.follows(nearest_centre);
+    return centred ? Transform::half_pixel : Transform::asymmetric;
+  }
   constexpr std::array<std::string_view, 7> names{
       "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
       "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"};
@@ -177,7 +181,7 @@ void locate_sources(const Call& call, Transform transform, ResizeAxis& axis) {
 
 std::vector<ResizeAxis> resize_axes(const Call& call) {
   const Shape& shape = call.input(0).shape;
-  const Transform transform = transform_of(call.node);
+  const Transform transform = transform_of(call);
   std::vector<ResizeAxis> axes;
   axes.reserve(shape.size());
   for (const std::int64_t length : shape) axes.push_back({length, length});

@@ -34,6 +34,10 @@ struct ResizeAxis {
   [[nodiscard]] double scale() const { return numerator / denominator; }
 };
 
+// Those versions name no coordinates, and for whole scales this gives the usual answer.
+inline constexpr Reading nearest_centre{
+    "before opset 11, nearest may take the pixel whose centre is nearest", true};
+
 std::vector<ResizeAxis> resize_axes(const Call& call);
 
 }  // namespace plumb::reference

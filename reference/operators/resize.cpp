@@ -72,6 +72,7 @@ void extrapolate(const Call& call, const Integers& places, Value& y, Alternative
 
 std::string rounding_of(const Call& call, const ResizeAxis& axis) {
   if (call.node.version() >= 11) return call.node.word("nearest_mode");
+  if (call.follows(nearest_centre)) return "round_prefer_floor";
   return axis.scale() < 1 && !call.follows(shrinks_by_floor) ? "ceil" : "floor";
 }
 

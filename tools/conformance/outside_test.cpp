@@ -85,6 +85,13 @@ TEST_F(Runtimes, AnInputIsFoundAlthoughItIsRenamedAndAnotherDropped) {
       << out;
 }
 
+TEST_F(Runtimes, TheyMayUpsampleInTwoWays) {
+  const std::string upsample = " --filter Upsample-7/X=f32:6/scales=1.25/fill=random";
+  EXPECT_EQ(conformance("--device ONNXRUNTIME" + upsample), 0) << out;
+  EXPECT_EQ(conformance("--device OPENVINO" + upsample), 0) << out;
+  EXPECT_THAT(report["cases"][0].dump(), HasSubstr("whose centre is nearest"));
+}
+
 TEST_F(Runtimes, AMaskedScoreMayBeFinite) {
   EXPECT_EQ(conformance("--device ONNXRUNTIME --filter Attention-23/Q=f32:1x1x1x1/K=f32:1x1x2x1/"
                         "V=f32:1x1x2x1/is_causal=1/qk_matmul_output_mode=2/outputs=4/fill=ints"),
