@@ -4,11 +4,12 @@
 #include <ranges>
 
 #include "models/text.h"
+#include "reports/wording.h"
 
 namespace plumb {
 namespace {
 
-std::string cases(std::int64_t count) { return text("{} case{}", count, count == 1 ? "" : "s"); }
+std::string cases(std::int64_t count) { return counted(count, "case"); }
 
 }  // namespace
 
@@ -18,6 +19,11 @@ KernelProof::KernelProof(const DeviceRecord& device) {
     configured_ = configured_ || (key.ends_with("CONFIG_FILE") && !value.empty());
   }
   for (const std::string_view layer : split(layers_, ',')) idle_.emplace(layer);
+}
+
+// These two suites bring kernels of their own.
+bool KernelProof::concerns(std::string_view id) const {
+  return is_wanted() && !id.starts_with("extension/") && !id.starts_with("api/");
 }
 
 void KernelProof::add(const CaseResult& result) {

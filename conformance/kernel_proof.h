@@ -13,6 +13,9 @@ class KernelProof {
   explicit KernelProof(const DeviceRecord& device);
 
   [[nodiscard]] bool is_wanted() const { return !layers_.empty(); }
+  // Whether such a case is to be added.
+  [[nodiscard]] bool concerns(std::string_view id) const;
+
   void add(const CaseResult& result);
 
   [[nodiscard]] bool any_ran() const { return !cases_by_kernel_.empty(); }

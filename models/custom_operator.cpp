@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "models/error.h"
 #include "models/graph_walk.h"
+#include "models/parse_number.h"
 
 namespace plumb {
 namespace {
@@ -25,10 +25,8 @@ T parse_item(std::string_view item) {
   } else {
     if (lower_case(word) == "true") return 1;
     if (lower_case(word) == "false") return 0;
-    T number{};
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-    if (error != std::errc() || end != word.data() + word.size()) fail("not '{}'", item);
-    return number;
+    if (const std::optional<T> number = parse_number<T>(word)) return *number;
+    fail("not '{}'", item);
   }
 }
 

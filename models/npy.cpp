@@ -1,12 +1,12 @@
 #include "models/npy.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
 #include "models/error.h"
 #include "models/input_file.h"
 #include "models/limits.h"
+#include "models/parse_number.h"
 
 namespace plumb {
 namespace {
@@ -46,9 +46,8 @@ Shape shape_of(std::string_view tuple) {
   for (const std::string_view part : split(tuple, ',')) {
     const std::string digits = one_line(part);
     if (digits.empty()) continue;
-    const char* end = digits.data() + digits.size();
-    if (std::from_chars(digits.data(), end, shape.emplace_back(-1)).ptr != end || shape.back() < 0)
-      fail("'{}' is not an extent", digits);
+    shape.push_back(parse_number<std::int64_t>(digits).value_or(-1));
+    if (shape.back() < 0) fail("'{}' is not an extent", digits);
   }
   limits::check_shape(shape);
   return shape;

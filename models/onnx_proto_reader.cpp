@@ -1,22 +1,18 @@
-#include <charconv>
 #include <cstring>
 #include <set>
 
 #include "models/error.h"
 #include "models/limits.h"
 #include "models/onnx_proto.h"
+#include "models/parse_number.h"
 #include "models/schema.h"
 
 namespace plumb {
 namespace {
 
 std::size_t parse_size(std::string_view digits, const onnx::TensorProto& proto) {
-  std::size_t number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-  if (error != std::errc() || end != digits.end()) {
-    fail("the external data of '{}' has '{}' in place of a size", proto.name(), digits);
-  }
-  return number;
+  if (const auto size = parse_number<std::size_t>(digits)) return *size;
+  fail("the external data of '{}' has '{}' in place of a size", proto.name(), digits);
 }
 
 // A negative extent is refused as well.

@@ -91,7 +91,7 @@ void print_table(std::ostream& out, const Report& report) {
   Tallies rows;
   std::size_t width = std::string_view("operator").size();
   for (const auto& [name, tally] : report.by_operator) {
-    const std::string op = name.contains('+') ? "(several)" : one_line(name);
+    const std::string op = row_label(name);
     width = std::max(width, op.size());
     rows[op].add(tally);
   }
@@ -115,12 +115,6 @@ void print_table(std::ostream& out, const Report& report) {
 }
 
 }  // namespace
-
-std::string describe(const DeviceRecord& device) {
-  std::string words = device.hardware.empty() ? "hardware not stated" : device.hardware;
-  if (!device.driver.empty()) words += ", driver " + device.driver;
-  return one_line(device.emulated ? "emulated on " + words : words);
-}
 
 ProgressDisplay::ProgressDisplay(std::ostream& out, bool terminal)
     : out_(out), terminal_(terminal), last_drawn_(std::chrono::steady_clock::now()) {}

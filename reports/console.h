@@ -10,9 +10,6 @@
 
 namespace plumb {
 
-// "Tesla, driver 580.1", with a warning if it is emulated.
-std::string describe(const DeviceRecord& device);
-
 // A bar that redraws itself on a terminal, and plain lines in a log.
 class ProgressDisplay {
  public:

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "models/text.h"
-#include "reports/console.h"
 #include "reports/json.h"
 #include "reports/wording.h"
 

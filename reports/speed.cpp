@@ -104,7 +104,7 @@ void print_speeds(std::ostream& out, const Report& report, const CaseStream& cas
     const Speed speed = speed_of(stored);
     if (speed.own.runs == 0) return;
     all.add(speed);
-    by_operator[stored.op.contains('+') ? "(several)" : stored.op].add(speed);
+    by_operator[row_label(stored.op)].add(speed);
     const std::pair rank(speed.against.runs > 0 ? speed.ratio() : HUGE_VAL, -speed.own.seconds);
     slowest.emplace(rank, std::pair(stored.id, Row()))->second.second.add(speed);
     if (slowest.size() > most_listed_cases) slowest.erase(std::prev(slowest.end()));

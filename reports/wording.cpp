@@ -10,6 +10,14 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return text("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string describe(const DeviceRecord& device) {
+  std::string words = device.hardware.empty() ? "hardware not stated" : device.hardware;
+  if (!device.driver.empty()) words += ", driver " + device.driver;
+  return one_line(device.emulated ? "emulated on " + words : words);
+}
+
+std::string row_label(std::string_view op) { return op.contains('+') ? "(several)" : one_line(op); }
+
 std::vector<std::string> details_of(const CaseResult& result) {
   std::vector<std::string> lines{result.reason};
   if (!result.where.empty()) lines.push_back("where: " + join(result.where, "; "));

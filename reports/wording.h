@@ -9,6 +9,12 @@ namespace plumb {
 // "1 case", "2 cases".
 std::string counted(std::int64_t count, std::string_view noun);
 
+// "Tesla, driver 580.1", with a warning if it is emulated.
+std::string describe(const DeviceRecord& device);
+
+// An operator's row in a table. Models of more than one operator share a row.
+std::string row_label(std::string_view op);
+
 // All that is known of a failure but its id and its replay command, a line each.
 std::vector<std::string> details_of(const CaseResult& result);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <set>
 
 #include "conformance/cases/fill.h"
@@ -10,6 +9,7 @@
 #include "models/limits.h"
 #include "models/npy.h"
 #include "models/onnx_io.h"
+#include "models/parse_number.h"
 #include "models/state.h"
 
 namespace plumb {
@@ -36,9 +36,8 @@ Extents parse_dimensions(const Graph& graph, std::span<const std::string> settin
     }
     Shape shape;
     for (const std::string_view digits : split(std::string_view(setting).substr(equals + 1), 'x')) {
-      const auto [end, error] = std::from_chars(digits.begin(), digits.end(), shape.emplace_back());
-      if (error != std::errc() || end != digits.end() || shape.back() < 0)
-        fail("'{}' in --dim is not an extent", digits);
+      shape.push_back(parse_number<std::int64_t>(digits).value_or(-1));
+      if (shape.back() < 0) fail("'{}' in --dim is not an extent", digits);
     }
     if (shape.size() != 1 && !std::ranges::contains(graph.inputs, name, &ValueInfo::name)) {
       fail("the dimension '{}' takes one number", name);

@@ -5,6 +5,7 @@
 
 #include "conformance/cases/random.h"
 #include "conformance/model/walk.h"
+#include "models/captures.h"
 #include "models/error.h"
 #include "reference/indexing.h"
 

@@ -2,25 +2,11 @@
 
 #include <algorithm>
 
+#include "models/captures.h"
 #include "models/error.h"
 
 namespace plumb {
 namespace {
-
-void add_captures(const Graph& graph, std::vector<std::string>& names) {
-  std::set<std::string> own;
-  for (const ValueInfo& input : graph.inputs) own.insert(input.name);
-  for (const Initializer& constant : graph.initializers) own.insert(constant.name);
-  for (const Node& node : graph.nodes) {
-    for (std::string& name : operands_of(node)) {
-      if (!own.contains(name)) names.push_back(std::move(name));
-    }
-    own.insert_range(node.outputs);
-  }
-  for (const ValueInfo& output : graph.outputs) {
-    if (!own.contains(output.name)) names.push_back(output.name);
-  }
-}
 
 // A container that is empty does not tell what it could hold, but the model may.
 ValueInfo describe(const Graph& graph, const std::string& name, const Tensor& value) {
@@ -33,14 +19,6 @@ ValueInfo describe(const Graph& graph, const std::string& name, const Tensor& va
 }
 
 }  // namespace
-
-std::vector<std::string> operands_of(const Node& node) {
-  std::vector<std::string> names = node.inputs;
-  for (const Graph* graph : subgraphs(node)) add_captures(*graph, names);
-  std::set<std::string> seen{""};
-  std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
-  return names;
-}
 
 Walk::Walk(const Case& whole, const reference::Options& options)
     : model_(whole.model), options_(options) {

@@ -6,9 +6,6 @@
 
 namespace plumb {
 
-// The values that a node reads: its inputs, and those that its subgraphs take from outside.
-std::vector<std::string> operands_of(const Node& node);
-
 // Takes the reference through a model one node at a time. It keeps each value rounded to its
 // type, as a device would store it, and only until its last reader has run.
 class Walk {
@@ -42,8 +39,8 @@ class Walk {
   std::map<std::string, Tensor> values_;
   std::map<std::string, std::string> lost_;  // Values that the reference cannot give, and why.
   std::set<std::string> constants_;          // What no input of the model bears on.
-  std::map<std::string, std::vector<std::size_t>>
-      readers_;  // The model's outputs count as the last.
+  // The model's outputs count as the last reader.
+  std::map<std::string, std::vector<std::size_t>> readers_;
 };
 
 }  // namespace plumb

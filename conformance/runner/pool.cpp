@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include <charconv>
+#include "models/parse_number.h"
 
 namespace plumb {
 
@@ -15,10 +15,8 @@ WorkerPool::WorkerPool(DeviceSettings settings, Worker::Seconds timeout, int mos
     : settings_(std::move(settings)), timeout_(timeout) {
   auto first = std::make_unique<Worker>(settings_, timeout_);
   description_ = first->description();
-  int wanted = most_workers;
-  if (const auto limit = description_.find("max_processes"); limit != description_.end()) {
-    std::from_chars(limit->second.data(), limit->second.data() + limit->second.size(), wanted);
-  }
+  const auto limit = description_.find("max_processes");
+  const int wanted = leading_number(limit == description_.end() ? "" : limit->second, most_workers);
   idle_.resize(std::clamp(wanted, 1, most_workers));
   // Few workers for many threads set the pace of the whole run.
   spin_ = 4 * std::ssize(idle_) <= std::min(most_workers, core_count());

@@ -1,14 +1,14 @@
 #include "conformance/runner/runner.h"
 
 #include <algorithm>
-#include <charconv>
 #include <thread>
 
 #include "conformance/runner/canary.h"
 #include "conformance/runner/case_queue.h"
 #include "conformance/runner/interrupt.h"
 #include "conformance/runner/trial.h"
-#include "reports/console.h"
+#include "models/parse_number.h"
+#include "reports/wording.h"
 
 namespace plumb {
 namespace {
@@ -36,10 +36,7 @@ CaseResult try_case(WorkerPool& workers, const RunOptions& options, const CaseRe
 
 std::vector<std::string> every_instance(const RunOptions& options) {
   Properties description = Worker(options.device, options.timeout).description();
-  const std::string& stated = description["instances"];
-  int count = 1;
-  std::from_chars(stated.data(), stated.data() + stated.size(), count);
-  std::vector<std::string> numbers(std::max(count, 1));
+  std::vector<std::string> numbers(std::max(leading_number(description["instances"], 1), 1));
   for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = std::to_string(i);
   return numbers;
 }

@@ -22,7 +22,8 @@ Model biased_relu(Lab& lab, std::int64_t rows = Dimension::dynamic) {
   return graph.model();
 }
 
-void in_parallel(int threads, const std::function<void(int)>& work) {
+// Each call gets a thread of its own, so that they overlap.
+void all_at_once(int threads, const std::function<void(int)>& work) {
   std::vector<std::future<void>> results;
   results.reserve(threads);
   for (int i = 0; i < threads; ++i) results.push_back(std::async(std::launch::async, work, i));
@@ -94,7 +95,7 @@ void query_against_compile(Lab& lab) {
 void concurrent_requests(Lab& lab) {
   const Model model = biased_relu(lab);
   const CompiledModel compiled = lab.new_core()->compile_model(model, lab.device());
-  in_parallel(4, [&](int thread) {
+  all_at_once(4, [&](int thread) {
     InferRequest request = compiled.create_infer_request();
     for (int round = 0; round < 12; ++round) {
       lab.judge(model, request, std::array{lab.draw(f32, {1 + (thread + round) % 5, width})});
@@ -104,7 +105,7 @@ void concurrent_requests(Lab& lab) {
 
 void concurrent_compiles(Lab& lab) {
   const auto core = lab.new_core();
-  in_parallel(4, [&](int thread) {
+  all_at_once(4, [&](int thread) {
     const Model model = biased_relu(lab, 1 + thread % 2);
     lab.judge(model, core->compile_model(model, lab.device()));
   });
@@ -158,13 +159,19 @@ void bad_requests(Lab& lab) {
   lab.judge(model, request, std::array{lab.draw(f32, {2, width})});
 }
 
+// The first member is the device under test, which may have an instance or be made of others.
+bool first_member_ran(const Lab& lab) {
+  const std::string& first = lab.members().front();
+  return lab.ran(upper_case(first.substr(0, first.find_first_of(".:"))));
+}
+
 void spreads_requests(Lab& lab) {
   const auto core = lab.new_core();
   const Model model = biased_relu(lab, 2);
   const CompiledModel compiled = core->compile_model(model, lab.device());
   for (std::size_t i = 0; i < lab.members().size(); ++i) lab.judge(model, compiled);
   const std::string& first = lab.members().front();
-  if (!lab.ran(upper_case(first.substr(0, first.find_first_of(".:"))))) {
+  if (!first_member_ran(lab)) {
     expect(!core->query_model(model, first).empty(), text("{} serves a request", first));
     fail<Unsupported>("{} declines the model", first);
   }
@@ -191,9 +198,8 @@ void splits_graph(Lab& lab) {
   const Model model = graph.model();
   lab.judge(model, core->compile_model(model, lab.device()));
   expect(lab.ran(upper_case(lab.members().back()) + ":"), "the last device runs the custom nodes");
-  const std::string& first = lab.members().front();
-  if (!lab.ran(upper_case(first.substr(0, first.find_first_of(".:"))))) {
-    fail<Unsupported>("{} takes no node of a model with custom nodes", first);
+  if (!first_member_ran(lab)) {
+    fail<Unsupported>("{} takes no node of a model with custom nodes", lab.members().front());
   }
 }
 

@@ -4,8 +4,8 @@
 
 #include "conformance/suites/fixtures.h"
 #include "models/builder.h"
-#include "models/files.h"
 #include "models/functions.h"
+#include "plugins/host/installation.h"
 
 namespace plumb {
 namespace {
@@ -148,8 +148,7 @@ void function_in_model(Lab& lab) {
 
 void library(Lab& lab) {
   const auto core = lab.new_core();
-  core->add_extension(path_of_this_binary().parent_path().parent_path() /
-                      "lib/libplumb_sample_extension.so");
+  core->add_extension(library_folder() / "libplumb_sample_extension.so");
   if (lab.takes_layers(*core)) {
     const std::string layer =
         LayerText{"AddConstant", R"(<Define name="ADD" param="add"/>)"}.with_kernel(
@@ -214,8 +213,7 @@ void outlives_others(Lab& lab) {
   // Setting a property closes the plugin's device, and opens it anew.
   if (lab.takes_layers(*core)) offer_sample_kernels(lab, *core);
   // So does replacing a plugin. A bundle need not hold this one.
-  const auto other =
-      path_of_this_binary().parent_path().parent_path() / "lib/plumbline/reference.so";
+  const auto other = device_folder() / "reference.so";
   if (std::filesystem::exists(other)) core->add_plugin(other);
   lab.judge(model, before);
   compile_and_judge(lab, *core, core->read_model(lab.path("model.onnx")));

@@ -1,11 +1,11 @@
 #include "models/ir/net.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "models/error.h"
 #include "models/ir/types.h"
 #include "models/limits.h"
+#include "models/parse_number.h"
 
 namespace plumb::ir {
 namespace {
@@ -19,10 +19,8 @@ template <class Number>
 Number parse(std::string_view given, std::string_view what, std::string_view kind) {
   std::string_view digits = trimmed(given);
   if (digits.starts_with('+')) digits.remove_prefix(1);
-  Number number{};
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-  if (error != std::errc() || end != digits.end()) fail("{} is '{}', not {}", what, given, kind);
-  return number;
+  if (const std::optional<Number> number = parse_number<Number>(digits)) return *number;
+  fail("{} is '{}', not {}", what, given, kind);
 }
 
 template <class Item, class Spell>

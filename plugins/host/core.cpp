@@ -1,13 +1,13 @@
 #include "plugins/host/core.h"
 
 #include <algorithm>
-#include <charconv>
 
-#include "models/files.h"
 #include "models/functions.h"
+#include "models/parse_number.h"
 #include "plugins/host/composite.h"
 #include "plugins/host/extended_device.h"
 #include "plugins/host/extension_file.h"
+#include "plugins/host/installation.h"
 
 namespace plumb {
 namespace fs = std::filesystem;
@@ -40,9 +40,8 @@ std::string Core::Target::name() const {
 }
 
 Core::Core() {
-  const fs::path folder = path_of_this_binary().parent_path().parent_path() / "lib/plumbline";
   std::error_code absent;
-  for (const fs::path& file : fs::directory_iterator(folder, absent)) {
+  for (const fs::path& file : fs::directory_iterator(device_folder(), absent)) {
     if (file.extension() == ".so") libraries_[upper_case(file.stem().string())] = file;
   }
 }
@@ -151,9 +150,8 @@ Core::Address Core::resolve_member(std::string_view device) const {
   Address address{upper_case(device.substr(0, dot))};
   bool known = libraries_.contains(address.plugin);
   if (dot != std::string_view::npos) {
-    int& instance = address.instance.emplace();
-    const auto [end, error] = std::from_chars(&device[dot] + 1, device.end(), instance);
-    known = known && error == std::errc() && end == device.end() && instance >= 0;
+    address.instance = parse_number<int>(device.substr(dot + 1));
+    known = known && address.instance.value_or(-1) >= 0;
   }
   if (!known) {
     const std::vector<std::string> names = available_devices();

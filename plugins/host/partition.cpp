@@ -4,6 +4,7 @@
 #include <list>
 #include <set>
 
+#include "models/captures.h"
 #include "models/error.h"
 #include "models/graph_walk.h"
 
@@ -13,24 +14,6 @@ namespace {
 using Names = std::set<std::string>;
 
 bool is_constant(const Node& node) { return node.domain.empty() && node.op == "Constant"; }
-
-// Its inputs, and what its subgraphs take from outside.
-Names reads(const Node& node) {
-  Names names(node.inputs.begin(), node.inputs.end());
-  for (const Graph* graph : subgraphs(node)) {
-    Names inside;
-    for (const Node& inner : graph->nodes) inside.merge(reads(inner));
-    for (const ValueInfo& output : graph->outputs) inside.insert(output.name);
-    for (const ValueInfo& input : graph->inputs) inside.erase(input.name);
-    for (const Initializer& constant : graph->initializers) inside.erase(constant.name);
-    for (const Node& inner : graph->nodes) {
-      for (const std::string& output : inner.outputs) inside.erase(output);
-    }
-    names.merge(inside);
-  }
-  names.erase("");
-  return names;
-}
 
 struct Waiting {
   const Node* node;
@@ -67,7 +50,7 @@ std::vector<Segment> partition(const Model& model, std::span<const std::size_t> 
   for (std::size_t i = 0; i < whole.nodes.size(); ++i) {
     const Node& node = whole.nodes[i];
     if (is_constant(node)) continue;
-    waiting.emplace_back(&node, owners[i], reads(node));
+    waiting.emplace_back(&node, owners[i], Names(std::from_range, operands_of(node)));
     pending.insert_range(node.outputs);
   }
 

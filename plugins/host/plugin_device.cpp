@@ -3,11 +3,11 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
 #include "models/error.h"
+#include "models/parse_number.h"
 
 namespace plumb {
 namespace {
@@ -41,10 +41,8 @@ struct PropertyList {
 };
 
 double parse_seconds(const std::string& given) {
-  double seconds = -1;
-  const char* end = given.data() + given.size();
-  if (std::from_chars(given.data(), end, seconds).ptr != end || !std::isfinite(seconds) ||
-      seconds < 0) {
+  const double seconds = parse_number<double>(given).value_or(-1);
+  if (!std::isfinite(seconds) || seconds < 0) {
     fail("the device says that its run took '{}' seconds", given);
   }
   return seconds;

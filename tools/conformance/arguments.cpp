@@ -2,12 +2,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <iostream>
 
 #include "conformance/extensions.h"
 #include "conformance/suites/suites.h"
+#include "models/parse_number.h"
 #include "tools/conformance/completion.h"
+#include "tools/conformance/levels.h"
 #include "tools/conformance/subcommands.h"
 
 namespace plumb {
@@ -15,8 +16,8 @@ namespace {
 
 // What needs more than CLI11's own conversion.
 struct RawOptions {
-  std::string level{level_names[static_cast<std::size_t>(Level::standard)]};
-  std::string modes_level{level_names[static_cast<std::size_t>(Level::smoke)]};
+  std::string level{name_of(Level::standard)};
+  std::string modes_level{name_of(Level::smoke)};
   std::string profile{reference::profiles().front().name};
   std::vector<std::string> config;
   std::vector<std::string> against_config;
@@ -232,15 +233,8 @@ void refuse_foreign_options(const CLI::App& app, const Subcommand& subcommand) {
   }
 }
 
-Level level_named(std::string_view name) {
-  return static_cast<Level>(std::ranges::find(level_names, name) - level_names.begin());
-}
-
 Shard parse_shard(std::string_view words) {
-  const auto number = [](std::string_view digits) {
-    int value = 0;
-    return std::from_chars(digits.begin(), digits.end(), value).ptr == digits.end() ? value : 0;
-  };
+  const auto number = [](std::string_view digits) { return parse_number<int>(digits).value_or(0); };
   const std::vector<std::string_view> parts = split(words, '/');
   const Shard shard = parts.size() == 2 ? Shard{number(parts[0]), number(parts[1])} : Shard{0, 0};
   if (shard.index < 1 || shard.index > shard.count || shard.count > 10000) {
@@ -264,8 +258,8 @@ void configure(DeviceSettings& device, std::span<const std::string> settings) {
 }
 
 void apply(const RawOptions& raw, Arguments& arguments) {
-  arguments.selection.level = level_named(raw.level);
-  arguments.selftest.modes_level = level_named(raw.modes_level);
+  arguments.selection.level = level_named(raw.level).value_or(Level::standard);
+  arguments.selftest.modes_level = level_named(raw.modes_level).value_or(Level::smoke);
   arguments.selection.shard = parse_shard(raw.shard);
   load_extensions(arguments.run.device.extensions);
   if (arguments.model.file.empty()) {

@@ -1,7 +1,7 @@
-#include <charconv>
 #include <iostream>
 
-#include "reports/console.h"
+#include "models/parse_number.h"
+#include "reports/wording.h"
 #include "tools/conformance/commands.h"
 
 namespace plumb {
@@ -17,8 +17,7 @@ int print_device(const RunOptions& options, const std::string& name, bool config
         options.timeout);
     DeviceRecord record = device_record(name, worker.description());
     description = describe(record);
-    const std::string& count = record.properties["instances"];
-    std::from_chars(count.data(), count.data() + count.size(), instances);
+    instances = leading_number(record.properties["instances"], 1);
   } catch (const DeviceUnavailable& error) {
     if (configured) throw;
     description = "unavailable: " + one_line(error.what());

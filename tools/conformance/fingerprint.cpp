@@ -14,6 +14,7 @@
 #include "models/files.h"
 #include "models/input_file.h"
 #include "models/ir/ir_files.h"
+#include "plugins/host/installation.h"
 #include "reports/json.h"
 
 namespace plumb {
@@ -123,12 +124,11 @@ class Digests {
 };
 
 void add_device(const DeviceSettings& device, Digests& digests) {
-  const fs::path shipped = path_of_this_binary().parent_path().parent_path() / "lib/plumbline";
   std::string names = lower_case(device.name);
   std::ranges::replace(names, ':', ',');
   for (const std::string_view name : split(names, ',')) {
     const std::string plugin = without_instance(std::string(name));
-    const fs::path library = shipped / (plugin + ".so");
+    const fs::path library = device_folder() / (plugin + ".so");
     if (fs::exists(library)) digests.add("the device " + upper_case(plugin), {library});
   }
   for (const fs::path plugin : device.plugins) {

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <iostream>
 
 #include "models/files.h"
@@ -14,6 +13,7 @@
 #include "reports/page.h"
 #include "reports/speed.h"
 #include "reports/wording.h"
+#include "tools/conformance/levels.h"
 
 namespace plumb {
 namespace fs = std::filesystem;
@@ -97,8 +97,7 @@ void Publisher::update_expectations_file(const Report& report, const CaseStream&
     Selection whole = arguments_.selection;
     whole.filters = whole.types = whole.suites = {};
     whole.shard = {};
-    const auto* const level = std::ranges::find(level_names, report.run.level);
-    if (level != level_names.end()) whole.level = static_cast<Level>(level - level_names.begin());
+    whole.level = level_named(report.run.level).value_or(whole.level);
     CaseList(whole).for_each([&](const CaseRef& ref) {
       visit(ref.id, ref.op);
       return true;

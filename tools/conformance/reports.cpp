@@ -1,6 +1,5 @@
 // The subcommands that work on reports alone.
 
-#include <algorithm>
 #include <iostream>
 
 #include "conformance/kernel_proof.h"
@@ -19,9 +18,7 @@ KernelProof proof_of(const Report& report, const CaseStream& cases) {
   KernelProof proof(report.device);
   if (!proof.is_wanted()) return proof;
   cases([&](const StoredCase& stored) {
-    // A case that is named after its suite brings kernels of its own.
-    if (!std::ranges::contains(suite_names, stored.id.substr(0, stored.id.find('/'))))
-      proof.add(stored.whole());
+    if (proof.concerns(stored.id)) proof.add(stored.whole());
   });
   return proof;
 }

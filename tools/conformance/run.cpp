@@ -14,7 +14,9 @@
 #include "reports/console.h"
 #include "reports/journal.h"
 #include "reports/json.h"
+#include "reports/wording.h"
 #include "tools/conformance/fingerprint.h"
+#include "tools/conformance/levels.h"
 #include "tools/conformance/publisher.h"
 
 namespace plumb {
@@ -47,7 +49,7 @@ RunRecord run_record(const Arguments& arguments, std::time_t started) {
   return {.version = PLUMB_VERSION,
           .started = utc(started, "%FT%TZ"),
           .seed = arguments.run.seed,
-          .level = std::string(level_names[static_cast<std::size_t>(selection.level)]),
+          .level = std::string(name_of(selection.level)),
           .profile = std::string(arguments.run.profile->name),
           .config = arguments.run.device.properties,
           .host = host.data(),
@@ -147,17 +149,12 @@ class Session {
     return;
   }
 
-  // These two suites bring kernels of their own.
-  [[nodiscard]] bool bears_on_proof(const CaseRef& ref) const {
-    return proof_.is_wanted() && ref.suite != "extension" && ref.suite != "api";
-  }
-
   bool skips(const CaseRef& ref) {
     last_id_ = ref.id;
     const StoredCase* earlier = journal_.earlier(ref.position, ref.id);
     if (earlier == nullptr) return false;
     progress_.add_earlier(*earlier);
-    if (bears_on_proof(ref)) proof_.add(earlier->whole());
+    if (proof_.concerns(ref.id)) proof_.add(earlier->whole());
     if (is_failure(earlier->status)) {
       CaseResult result = earlier->whole();
       publisher_.mark_if_known(result);
@@ -169,7 +166,7 @@ class Session {
   void finished(const CaseRef& ref, CaseResult result, Worker::Seconds taken) {
     record(ref, result, taken);
     progress_.add(result);
-    if (bears_on_proof(ref)) proof_.add(result);
+    if (proof_.concerns(ref.id)) proof_.add(result);
   }
 
   void record(const CaseRef& ref, CaseResult& result, Worker::Seconds taken) {

@@ -2,11 +2,10 @@
 #include <iostream>
 
 #include "tools/conformance/commands.h"
+#include "tools/conformance/levels.h"
 
 namespace plumb {
 namespace {
-
-std::string_view name_of(Level level) { return level_names[static_cast<std::size_t>(level)]; }
 
 // Returns whether every fault was caught.
 bool print_faults(std::span<const Finding> faults, bool with_node_tests) {
@@ -23,7 +22,7 @@ bool print_faults(std::span<const Finding> faults, bool with_node_tests) {
     const bool caught = fault.caught() > 0;
     row(fault.variant.kind, fault.variant.name, caught ? name_of(fault.level) : "MISSED",
         text("{} of {}", fault.caught(), fault.totals.total()),
-        fault.failures.empty() ? "" : plumb::name_of(fault.failures.front().second.status),
+        fault.failures.empty() ? "" : name_of(fault.failures.front().second.status),
         fault.node_tests > 0 ? std::to_string(fault.node_tests) : "missed");
     if (caught) ++by_level[static_cast<std::size_t>(fault.level)];
     if (fault.node_tests > 0) ++by_node_tests;

@@ -1,12 +1,12 @@
 #include "plugins/gpu/custom/contract/layer.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <pugixml.hpp>
 #include <set>
 
 #include "models/error.h"
+#include "models/parse_number.h"
 #include "models/text_file.h"
 
 namespace plumb::gpu::custom {
@@ -22,13 +22,8 @@ std::string required(const Element& element, const char* name) {
 }
 
 std::size_t parse_index(const std::string& digits, std::string_view what) {
-  std::uint16_t index = 0;
-  const char* end = digits.data() + digits.size();
-  const auto result = std::from_chars(digits.data(), end, index);
-  if (result.ec != std::errc() || result.ptr != end) {
-    fail("{} must be a number from 0, not '{}'", what, digits);
-  }
-  return index;
+  if (const auto index = parse_number<std::uint16_t>(digits)) return *index;
+  fail("{} must be a number from 0, not '{}'", what, digits);
 }
 
 std::size_t read_index(const Element& element, const char* name) {
