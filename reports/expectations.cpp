@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "models/error.h"
-#include "reports/report_file.h"
+#include "models/text_file.h"
 
 namespace plumb {
 namespace {

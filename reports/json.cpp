@@ -8,6 +8,7 @@
 
 #include "models/error.h"
 #include "models/output_file.h"
+#include "reports/json_fields.h"
 #include "reports/scanner.h"
 
 namespace plumb {
@@ -27,100 +28,6 @@ std::string dump(const Json& value) {
 double finite(double number) { return std::fmin(number, std::numeric_limits<double>::max()); }
 
 double rounded_seconds(double seconds) { return std::round(seconds * 1e6) / 1e6; }
-
-Status status_named(std::string_view name) {
-  const auto* const found = std::ranges::find(status_names, name);
-  if (found == status_names.end()) fail("'{}' is not a status", name);
-  return static_cast<Status>(found - status_names.begin());
-}
-
-// Each record's plain fields are listed once, for writing and for reading.
-void case_fields(auto& result, const auto& field) {
-  field("type", result.type);
-  field("opset", result.opset);
-  field("reason", result.reason);
-  field("stage", result.stage);
-  field("where", result.where);
-  field("notes", result.notes);
-  field("kernels", result.kernels);
-  field("instance", result.instance);
-  field("replay", result.replay);
-  field("group", result.group);
-  field("known", result.known);
-}
-
-void heat_map_fields(auto& map, const auto& field) {
-  field("down", map.down);
-  field("across", map.across);
-  field("rows", map.rows);
-}
-
-void timing_fields(auto& timing, const auto& field) {
-  field("runs", timing.runs);
-  field("seconds", timing.seconds);
-  field("fastest", timing.fastest);
-  field("device_seconds", timing.device_seconds);
-  field("first_seconds", timing.first_seconds);
-}
-
-void speed_fields(auto& speed, const auto& field) {
-  timing_fields(speed.own, field);
-  field("operations", speed.operations);
-  field("bytes", speed.bytes);
-}
-
-void example_fields(auto& element, const auto& field) {
-  field("index", element.index);
-  field("expected", element.expected);
-  field("actual", element.actual);
-  field("allowed", element.allowed);
-}
-
-void group_fields(auto& group, const auto& field) {
-  field("title", group.title);
-  field("common", group.common);
-  field("count", group.count);
-  field("known", group.known);
-  field("reproducer", group.reproducer);
-}
-
-void expectation_fields(auto& entry, const auto& field) {
-  field("line", entry.line);
-  field("pattern", entry.pattern);
-  field("kinds", entry.kinds);
-  field("reason", entry.reason);
-  field("matched", entry.matched);
-  field("failed", entry.failed);
-  field("passed", entry.passed);
-  field("passes", entry.passes);
-}
-
-void device_fields(auto& device, const auto& field) {
-  field("name", device.name);
-  field("hardware", device.hardware);
-  field("driver", device.driver);
-  field("emulated", device.emulated);
-  field("properties", device.properties);
-}
-
-void run_fields(auto& run, const auto& field) {
-  field("version", run.version);
-  field("started", run.started);
-  field("seconds", run.seconds);
-  field("host", run.host);
-  field("seed", run.seed);
-  field("level", run.level);
-  field("profile", run.profile);
-  field("config", run.config);
-  field("selection", run.selection);
-  field("files", run.files);
-  field("shard", run.shard.index);
-  field("shards", run.shard.count);
-  field("listed", run.listed);
-  field("digest", run.digest);
-  field("timed_seconds", run.timed_seconds);
-  field("against", run.against);
-}
 
 auto into(Json& json) {
   return [&json](const char* key, const auto& value) { json[key] = value; };
@@ -269,20 +176,23 @@ Json header_json(const Report& report) {
   return json;
 }
 
-void read_string(JsonScanner& scanner, std::string& words) {
-  const std::string_view raw = scanner.string();
-  if (raw.contains('\\')) {
-    Json::parse(raw.data() - 1, raw.data() + raw.size() + 1).get_to(words);
-  } else {
-    words = raw;
-  }
-}
-
 }  // namespace
+
+Status status_named(std::string_view name) {
+  const auto* const found = std::ranges::find(status_names, name);
+  if (found == status_names.end()) fail("'{}' is not a status", name);
+  return static_cast<Status>(found - status_names.begin());
+}
 
 std::string to_json(const CaseResult& result) { return dump(case_json(result)); }
 std::string to_json(const Report& report) { return dump(header_json(report)); }
 std::string json_string(std::string_view words) { return dump(words); }
+
+std::string from_json_string(std::string_view quoted) try {
+  return Json::parse(quoted);
+} catch (const Json::exception& error) {
+  fail("{}", cause_of(error));
+}
 
 std::string json_line(const StoredCase& stored) {
   return stored.json.contains('\n') ? to_json(stored.whole()) : std::string(stored.json);
@@ -335,47 +245,6 @@ Report report_from_json(std::string_view header) try {
   fail("{}", cause_of(error));
 }
 
-void StoredCase::read(std::string_view source) try {
-  id.clear();
-  op.clear();
-  type.clear();
-  opset = group = 0;
-  elements = 0;
-  bound_used.reset();
-  position = no_position;
-  known = timed = false;
-  std::string_view status_name;
-  JsonScanner scanner(source);
-  scanner.members([&](std::string_view key) {
-    if (key == "id") return read_string(scanner, id);
-    if (key == "op") return read_string(scanner, op);
-    if (key == "type") return read_string(scanner, type);
-    if (key == "status") {
-      status_name = scanner.string();
-    } else if (key == "bound_used" && scanner.peek() != 'n') {
-      bound_used = scanner.number<double>();
-    } else if (key == "opset") {
-      opset = scanner.number<int>();
-    } else if (key == "position") {
-      position = scanner.number<std::int64_t>();
-    } else if (key == "elements") {
-      elements = scanner.number<std::int64_t>();
-    } else if (key == "group") {
-      group = scanner.number<int>();
-    } else if (key == "known") {
-      known = !scanner.string().empty();
-    } else {
-      timed = timed || key == "speed";
-      scanner.value();
-    }
-  });
-  if (id.empty()) fail("a case has no id");
-  status = status_named(status_name);
-  json = source.substr(0, scanner.offset());
-} catch (const Json::exception& error) {
-  fail("{}", cause_of(error));
-}
-
 CaseResult StoredCase::whole() const try {
   return case_from(Json::parse(json));
 } catch (const std::bad_alloc&) {
@@ -399,24 +268,6 @@ void write_report(const std::filesystem::path& path, const Report& report,
   file << "\n]}\n";
   file.sync();
   file.commit();
-}
-
-void visit_amended(const StoredCase& stored, const std::function<void(CaseResult&)>& amend,
-                   const VisitStored& visit) {
-  CaseResult result = stored.whole();
-  amend(result);
-  const std::string json = to_json(result);
-  StoredCase amended;
-  amended.read(json);
-  visit(amended);
-}
-
-CaseStream with_failures_amended(CaseStream cases, std::function<void(CaseResult&)> amend) {
-  return [cases = std::move(cases), amend = std::move(amend)](const VisitStored& visit) {
-    cases([&](const StoredCase& stored) {
-      is_failure(stored.status) ? visit_amended(stored, amend, visit) : visit(stored);
-    });
-  };
 }
 
 }  // namespace plumb

@@ -14,6 +14,8 @@ struct DamagedCase : Error {
   using Error::Error;
 };
 
+Status status_named(std::string_view name);
+
 // On one line.
 std::string to_json(const CaseResult& result);
 
@@ -32,13 +34,10 @@ std::string json_string(std::string_view words);
 // Likewise, without quotes or escapes.
 std::string valid_utf8(std::string_view words);
 
+// The text that a string with quotes and escapes stands for.
+std::string from_json_string(std::string_view quoted);
+
 // Replaces the file whole or not at all. Each case gets a line, so that line tools work on it.
 void write_report(const std::filesystem::path& path, const Report& report, const CaseStream& cases);
-
-void visit_amended(const StoredCase& stored, const std::function<void(CaseResult&)>& amend,
-                   const VisitStored& visit);
-
-// The same cases, with each failure passed through `amend`.
-CaseStream with_failures_amended(CaseStream cases, std::function<void(CaseResult&)> amend);
 
 }  // namespace plumb

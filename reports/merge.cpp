@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "models/error.h"
-#include "reports/json.h"
+#include "reports/stored_case.h"
 
 namespace plumb {
 namespace {

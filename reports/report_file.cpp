@@ -1,14 +1,9 @@
 #include "reports/report_file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstring>
 #include <set>
 
-#include "models/input_file.h"
+#include "models/text_file.h"
 #include "reports/json.h"
 #include "reports/scanner.h"
 
@@ -16,38 +11,11 @@ namespace plumb {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr std::size_t most_held_bytes = 1 << 19;
-
 [[noreturn]] void unreadable(const fs::path& path, std::string_view why) {
   fail<FileError>("cannot read {}: {}", path.string(), why);
 }
 
 }  // namespace
-
-std::size_t utf8_start(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    fail("it is UTF-16, not UTF-8");
-  return bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-}
-
-MappedFile::MappedFile(const fs::path& path) {
-  size_ = InputFile(path).size();
-  if (size_ == 0) return;
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) unreadable(path, std::strerror(errno));
-  size_ = lseek(file, 0, SEEK_END);
-  void* data = mmap(nullptr, size_, PROT_READ, MAP_SHARED, file, 0);
-  close(file);
-  if (data == MAP_FAILED) unreadable(path, std::strerror(errno));
-  data_.reset(static_cast<char*>(data), [size = size_](char* start) { munmap(start, size); });
-}
-
-void MappedFile::release_behind(std::size_t bytes_read) {
-  held_ += bytes_read;
-  if (held_ < most_held_bytes) return;
-  madvise(data_.get(), size_, MADV_DONTNEED);
-  held_ = 0;
-}
 
 ReportFile::ReportFile(fs::path path) : path_(std::move(path)), mapped_(path_) {
   JsonScanner scanner(mapped_.bytes());
@@ -147,7 +115,7 @@ const StoredCase* ReportFile::Cursor::finish(JsonScanner& scanner) {
   scanner.expect('}');
   scanner.expect_end();
   if (seen_.counts != file_->report_.all.totals.counts) fail("its summary contradicts its cases");
-  mapped_.release_behind(most_held_bytes);
+  mapped_.release();
   return nullptr;
 }
 

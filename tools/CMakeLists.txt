@@ -1,17 +1,18 @@
 find_package(CLI11 2.7 REQUIRED)
 find_package(nlohmann_json 3.12 REQUIRED)
 
+# The parser is most of this program's build time and none of its run time.
+add_library(plumb_arguments STATIC conformance/arguments.cpp)
+target_compile_options(plumb_arguments PRIVATE -O0)
+target_link_libraries(plumb_arguments PRIVATE CLI11::CLI11)
+
 file(GLOB sources CONFIGURE_DEPENDS conformance/*.cpp)
 list(FILTER sources EXCLUDE REGEX "(_test|/arguments)\\.cpp$")
 add_executable(conformance ${sources})
 plumb_build_cold_sources_small(${sources})
-# The parser is most of this program's build time and none of its run time. It is linked last, or
-# everything else would call its unoptimised copies of the standard library's templates.
-add_library(plumb_arguments STATIC conformance/arguments.cpp)
-target_compile_options(plumb_arguments PRIVATE -O0)
-target_link_libraries(plumb_arguments PRIVATE CLI11::CLI11)
-target_link_libraries(conformance PRIVATE plumb_conformance plumb_reference plumb_host plumb_reports
-  plumb_ir plumb_models "$<LINK_LIBRARY:WHOLE_ARCHIVE,plumb_arguments>")
+# The linker keeps the first copy of each template, so every optimised library precedes the parser.
+target_link_libraries(conformance PRIVATE plumb_conformance plumb_reference plumb_host plumb_common
+  plumb_reports plumb_ir plumb_models plumb_arguments)
 set_property(TARGET conformance plumb_arguments APPEND PROPERTY
   COMPILE_DEFINITIONS PLUMB_VERSION="${PROJECT_VERSION}")
 add_dependencies(product conformance)

@@ -2,18 +2,15 @@
 
 #include <algorithm>
 
-#include "conformance/judge/locate.h"
+#include "conformance/judge/explain.h"
 #include "models/text.h"
 #include "reference/frequencies.h"
-#include "reference/indexing.h"
 #include "reference/profile.h"
 
 namespace plumb {
 namespace {
 
 using reference::Value;
-
-constexpr std::size_t example_count = 3;
 
 // The share of its bound that an element uses, and whether it is right.
 struct Score {
@@ -46,8 +43,8 @@ Score score_real(const Value& expected, std::size_t i, double actual) {
 }
 
 // The largest share of a bound that these elements use, from `first` on, if all are well inside.
-std::optional<double> plainly_right(const Value& expected, std::size_t first,
-                                    std::span<const double> actual) {
+std::optional<double> plainly_right_piece(const Value& expected, std::size_t first,
+                                          std::span<const double> actual) {
   const FloatFormat format = info(expected.type).format;
   double most = 0;
   for (std::size_t i = 0; i < actual.size(); ++i) {
@@ -79,7 +76,7 @@ std::optional<double> plainly_right(const Value& expected, const Tensor& actual)
     const Tensor piece = Tensor::view(actual.type(), {std::min(piece_size, size - first)},
                                       actual.data() + first * info(actual.type()).bits / 8);
     if (is_real(expected.type)) {
-      const std::optional<double> used = plainly_right(expected, first, piece.reals());
+      const std::optional<double> used = plainly_right_piece(expected, first, piece.reals());
       if (!used) return std::nullopt;
       most = std::max(most, *used);
     } else if (!std::ranges::equal(piece.integers(),
@@ -122,44 +119,6 @@ bool is_meaningful(const Value& expected) {
   return 2 * wide <= expected.bound.size();
 }
 
-std::string show(const Value& value, std::size_t i) {
-  if (value.type == ElementType::string) return text("\"{}\"", interned(value.integers[i]));
-  if (value.type == ElementType::u64) {
-    return std::to_string(static_cast<std::uint64_t>(value.integers[i]));
-  }
-  if (!is_real(value.type)) return std::to_string(value.integers[i]);
-  return value.type == ElementType::f64 ? text("{}", value.reals[i])
-                                        : text("{:.9g}", value.reals[i]);
-}
-
-std::size_t count_poisoned(const Tensor& actual, std::span<const std::int64_t> wrong,
-                           std::byte poison) {
-  const std::size_t bits = info(actual.type()).bits;
-  const std::span<const std::byte> bytes = actual.bytes();
-  return std::ranges::count_if(wrong, [&](std::int64_t i) {
-    return std::ranges::all_of(bytes.subspan(i * bits / 8, (bits + 7) / 8),
-                               [&](std::byte byte) { return byte == poison; });
-  });
-}
-
-std::string structure_mismatch(const Value& expected, const Tensor& actual) {
-  if (actual.type() == ElementType::undefined) return "was not produced";
-  if (actual.type() != expected.type) {
-    return text("has the type {}, not {}", name_of(actual.type()), name_of(expected.type));
-  }
-  if (actual.shape() != expected.shape) {
-    return text("has the shape {}, not {}", to_string(actual.shape()), to_string(expected.shape));
-  }
-  if (actual.items().size() != expected.items.size()) {
-    return text("holds {} items, not {}", actual.items().size(), expected.items.size());
-  }
-  for (std::size_t i = 0; i < expected.items.size(); ++i) {
-    const std::string mismatch = structure_mismatch(expected.items[i], actual.items()[i]);
-    if (!mismatch.empty()) return text("item {} {}", i, mismatch);
-  }
-  return {};
-}
-
 // Turns each valid answer to an open choice into the reference's own.
 void settle_choices(std::span<const Value> expected, std::vector<Value>& answers) {
   std::map<const reference::Choice*, std::vector<Value*>> groups;
@@ -178,14 +137,6 @@ void settle_choices(std::span<const Value> expected, std::vector<Value>& answers
   }
   for (const auto& [choice, group] : groups) (*choice)(group);
 }
-
-// One output, or one item of it.
-struct Compared {
-  std::string name;
-  const Value& expected;
-  const Tensor& actual;
-  const Value& answer;  // The actual values, with choices settled.
-};
 
 // An integer is right if it is no further off than the bound.
 Score score_integer(const Value& expected, std::size_t i, std::int64_t actual) {
@@ -220,28 +171,8 @@ void compare_elements(const Comparison& comparison, const Compared& compared, Ve
     wrong.push_back(static_cast<std::int64_t>(i));
     excess.push_back(score.used);
   }
-  if (wrong.empty() || !verdict.passed()) return;
-
-  verdict.reason = text("{} of {} elements of {} {} wrong", wrong.size(), expected.size(), name,
-                        wrong.size() == 1 ? "is" : "are");
-  verdict.where = locate(expected.shape, wrong, comparison.channels_first);
-  verdict.heat_map = heat_map(expected.shape, wrong, comparison.channels_first);
-  if (comparison.poison && is_numeric(expected.type)) {
-    const std::size_t poisoned = count_poisoned(actual, wrong, *comparison.poison);
-    // A wrong byte equals the poison once in 256 times.
-    if (poisoned > (info(expected.type).bits > 8 ? 0 : wrong.size() / 2)) {
-      verdict.where.insert(verdict.where.begin(), text("never written: {} of them", poisoned));
-    }
-  }
-  // The first, the worst and the last.
-  std::vector shown{wrong.front(), wrong[std::ranges::max_element(excess) - excess.begin()],
-                    wrong.back()};
-  if (wrong.size() <= example_count) shown = wrong;
-  shown.erase(std::ranges::unique(shown).begin(), shown.end());
-  for (const std::int64_t i : shown) {
-    verdict.examples.push_back({reference::unravel(i, expected.shape), show(expected, i),
-                                show(answer, i), expected.bound_at(i)});
-  }
+  if (!wrong.empty() && verdict.passed())
+    explain_wrong(comparison, compared, wrong, excess, verdict);
 }
 
 }  // namespace

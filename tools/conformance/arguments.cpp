@@ -4,29 +4,12 @@
 #include <algorithm>
 #include <iostream>
 
-#include "conformance/extensions.h"
-#include "conformance/suites/suites.h"
-#include "models/parse_number.h"
 #include "tools/conformance/completion.h"
-#include "tools/conformance/levels.h"
+#include "tools/conformance/raw_options.h"
 #include "tools/conformance/subcommands.h"
 
 namespace plumb {
 namespace {
-
-// What needs more than CLI11's own conversion.
-struct RawOptions {
-  std::string level{name_of(Level::standard)};
-  std::string modes_level{name_of(Level::smoke)};
-  std::string profile{reference::profiles().front().name};
-  std::vector<std::string> config;
-  std::vector<std::string> against_config;
-  double time = 0.01;
-  double timeout = RunOptions().timeout.count();
-  std::string shard = "1/1";
-  double shrink = RunOptions().shrink_budget.count();
-  bool list = false;
-};
 
 CLI::Validator one_of(std::span<const std::string_view> names) {
   return CLI::IsMember(std::vector<std::string>(names.begin(), names.end()), CLI::ignore_case);
@@ -233,61 +216,6 @@ void refuse_foreign_options(const CLI::App& app, const Subcommand& subcommand) {
   }
 }
 
-Shard parse_shard(std::string_view words) {
-  const auto number = [](std::string_view digits) { return parse_number<int>(digits).value_or(0); };
-  const std::vector<std::string_view> parts = split(words, '/');
-  const Shard shard = parts.size() == 2 ? Shard{number(parts[0]), number(parts[1])} : Shard{0, 0};
-  if (shard.index < 1 || shard.index > shard.count || shard.count > 10000) {
-    fail("--shard takes I/N, with I from 1 to N and N at most 10000, not '{}'", words);
-  }
-  return shard;
-}
-
-void configure(DeviceSettings& device, std::span<const std::string> settings) {
-  // PYTHON:module is short for a property, which unlike a device's name keeps its letter case.
-  constexpr std::string_view python = "PYTHON:";
-  if (upper_case(device.name).starts_with(python)) {
-    device.properties["MODULE"] = device.name.substr(python.size());
-    device.name.resize(python.size() - 1);
-  }
-  for (const std::string& setting : settings) {
-    const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos) fail("--config takes KEY=VALUE, not '{}'", setting);
-    device.properties[setting.substr(0, equals)] = setting.substr(equals + 1);
-  }
-}
-
-void apply(const RawOptions& raw, Arguments& arguments) {
-  arguments.selection.level = level_named(raw.level).value_or(Level::standard);
-  arguments.selftest.modes_level = level_named(raw.modes_level).value_or(Level::smoke);
-  arguments.selection.shard = parse_shard(raw.shard);
-  load_extensions(arguments.run.device.extensions);
-  if (arguments.model.file.empty()) {
-    arguments.selection.sources.emplace_back(
-        std::bind_front(suite_cases, arguments.selection.level));
-  } else {
-    arguments.selection.sources = {
-        std::bind_front(model_cases, arguments.model, arguments.run.seed)};
-    arguments.selection.sources_only = true;
-  }
-  arguments.run.profile = &reference::profile_named(raw.profile);
-  if (!std::isfinite(raw.timeout)) fail("--timeout must be a number of seconds");
-  arguments.run.timeout = Worker::Seconds(raw.timeout);
-  if (!std::isfinite(raw.shrink)) fail("--shrink must be a number of seconds");
-  arguments.run.shrink_budget = Worker::Seconds(raw.shrink);
-  configure(arguments.run.device, raw.config);
-}
-
-void apply_bench(const RawOptions& raw, bool jobs_given, RunOptions& run) {
-  if (!(raw.time <= run.timeout.count() / 2)) fail("--time must be at most half of --timeout");
-  run.timed_seconds = raw.time;
-  // Cases that run side by side would slow each other down.
-  if (!jobs_given) run.jobs = 1;
-  run.against.plugins = run.device.plugins;
-  run.against.extensions = run.device.extensions;
-  configure(run.against, raw.against_config);
-}
-
 }  // namespace
 
 Arguments parse_arguments(int argc, const char* const* argv) {
@@ -317,8 +245,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     refuse_foreign_options(app, *subcommand);
     arguments.command = subcommand->command;
   }
-  apply(raw, arguments);
-  if (app.got_subcommand("bench")) apply_bench(raw, app.count("--jobs") > 0, arguments.run);
+  raw.apply(arguments);
+  if (app.got_subcommand("bench")) raw.apply_bench(app.count("--jobs") > 0, arguments.run);
   if (raw.list) {
     arguments.command =
         arguments.command == Command::selftest ? Command::list_variants : Command::list;

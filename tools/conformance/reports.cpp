@@ -5,8 +5,8 @@
 #include "conformance/kernel_proof.h"
 #include "reports/console.h"
 #include "reports/dashboard.h"
-#include "reports/json.h"
 #include "reports/merge.h"
+#include "reports/stored_case.h"
 #include "reports/wording.h"
 #include "tools/conformance/publisher.h"
 

@@ -13,7 +13,7 @@
 #include "reference/time_limit.h"
 #include "reports/console.h"
 #include "reports/journal.h"
-#include "reports/json.h"
+#include "reports/stored_case.h"
 #include "reports/wording.h"
 #include "tools/conformance/fingerprint.h"
 #include "tools/conformance/levels.h"
