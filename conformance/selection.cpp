@@ -48,14 +48,14 @@ void expect_valid(const CaseSpec& spec) try {
   fail("'{}' is not a valid case: {}", spec.id(), error.what());
 }
 
-std::int64_t input_elements(const CaseSpec& node, std::size_t data_sets) {
+std::int64_t elements_in_data_sets(const CaseSpec& node, std::size_t data_sets) {
   std::int64_t elements = 0;
   for (const Operand& operand : node.operands) {
     for (std::size_t set = 0; set < data_sets && !operand.shapes.empty(); ++set) {
       elements += element_count(operand.shape(set));
     }
   }
-  for (const CaseSpec& next : node.then) elements += input_elements(next, data_sets);
+  for (const CaseSpec& next : node.then) elements += elements_in_data_sets(next, data_sets);
   return elements;
 }
 
@@ -84,7 +84,7 @@ CaseRef generated_ref(const CaseSpec& spec, std::string id) {
           .suite = suite_of(spec),
           .type = spec.type(),
           .opset = spec.opset,
-          .elements = input_elements(spec, spec.fills.size())};
+          .elements = elements_in_data_sets(spec, spec.fills.size())};
 }
 
 std::vector<CaseRef> folder_cases(const Selection& selection) {

@@ -2,7 +2,7 @@
 
 #include "conformance/cases/folder.h"
 #include "conformance/runner/staging.h"
-#include "conformance/runner/work.h"
+#include "conformance/runner/workload.h"
 #include "models/files.h"
 
 namespace plumb {
@@ -124,7 +124,7 @@ void Trial::examine(const Case& test, std::span<const reference::Evaluation> tru
   };
   const Timing own = run_on(workers, result);
   if (own.runs == 0) return;
-  const Work work = work_of(test, truth.front());
+  const Workload work = workload_of(test, truth.front());
   Speed& speed = result.speed.emplace(own, Timing(), work.operations, work.bytes);
   if (bench.against == nullptr) return;
   CaseResult other;

@@ -1,4 +1,4 @@
-#include "tools/conformance/browser.h"
+#include "tools/conformance/browser_testing.h"
 #include "tools/conformance/nightly_testing.h"
 
 namespace plumb {

@@ -16,7 +16,7 @@ namespace plumb::gpu::custom {
 namespace fs = std::filesystem;
 namespace {
 
-// Until 2023 the property was a list, parted by spaces.
+// Releases of OpenVINO before 2023 take a list here, parted by spaces.
 std::vector<fs::path> layer_files(const std::string& setting) {
   std::vector<fs::path> files;
   const fs::path global = path_of_this_binary().parent_path() /

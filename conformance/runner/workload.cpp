@@ -1,4 +1,4 @@
-#include "conformance/runner/work.h"
+#include "conformance/runner/workload.h"
 
 #include <algorithm>
 
@@ -86,8 +86,8 @@ double operations_of(const Node& node, const Shapes& shapes) {
 
 }  // namespace
 
-Work work_of(const Case& test, const reference::Evaluation& truth) {
-  Work work;
+Workload workload_of(const Case& test, const reference::Evaluation& truth) {
+  Workload work;
   const Shapes shapes(test, truth);
   for (const Node& node : test.model.graph.nodes) work.operations += operations_of(node, shapes);
   const auto add = [&](const Tensor& tensor) {
