@@ -10,13 +10,13 @@ using Specials = FloatFormat::Specials;
 
 // Rounds to odd, so that a second rounding to a narrower type is as good as a single one.
 double integer_to_real(WideInteger integer, ElementType target) {
-  const auto small = static_cast<std::int32_t>(integer);
-  if (small == integer) return small;
-  const auto nearest = static_cast<double>(integer);
-  if (target == ElementType::f64 || std::abs(nearest) < 0x1p53) return nearest;
-  const auto back = static_cast<WideInteger>(nearest);
-  if (back == integer || (std::bit_cast<std::uint64_t>(nearest) & 1) != 0) return nearest;
-  return std::nextafter(nearest, back < integer ? infinity : -infinity);
+  auto size = static_cast<std::uint64_t>(integer < 0 ? -integer : integer);
+  if (target != ElementType::f64) {
+    const std::uint64_t unit = std::uint64_t{1} << std::max(std::bit_width(size) - 53, 0);
+    const std::uint64_t dropped = size & (unit - 1);
+    size = (size - dropped) | (dropped == 0 ? 0 : unit);
+  }
+  return std::copysign(static_cast<double>(size), integer < 0 ? -1.0 : 1.0);
 }
 
 // How one node rounds to one real type.

@@ -129,6 +129,10 @@ Convolution Convolution::transposed(const Call& call, const Shape& x, const Shap
 }
 
 void Convolution::convolve(const Factor& x, const Factor& w, Reals& y) const {
+  const auto is_pointwise = [](const WindowAxis& axis) {
+    return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.count == axis.length;
+  };
+  if (std::ranges::all_of(windows.axes, is_pointwise)) return convolve_unfolded(x, w, y);
   const auto from = [&](const auto* numbers) {
     const bool signs = x.part == Factor::Part::value;
     w.single ? convolve_as<float>(*this, numbers, signs, w, y)

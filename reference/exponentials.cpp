@@ -1,5 +1,7 @@
 #include "reference/exponentials.h"
 
+#include <utility>
+
 #include "reference/accumulation.h"
 #include "reference/elementary.h"
 
@@ -30,7 +32,10 @@ void Exponentials::take(const Row& row) {
   });
   sum_ = least_sum_ = greatest_sum_ = sum;
   // The worst case for the sum, since a peak can swallow every small term.
-  sum_error_ = weighted_error / sum + worst_case_error(precision_.roundoff, std::ssize(row.reals));
+  if (std::exchange(length_, size) != size) {
+    order_error_ = worst_case_error(precision_.roundoff, std::ssize(row.reals));
+  }
+  sum_error_ = weighted_error / sum + order_error_;
   if (row.bound.empty()) return;
 
   least_.resize(size);
@@ -87,9 +92,7 @@ void Exponentials::normalize(const Row& row, StripWriter& y) {
       });
     };
     if (open) {
-      std::array<double, strip_length> undefined;
-      undefined.fill(infinity);
-      y.append(count, Strip{terms, undefined.data()});
+      y.append(count, [terms](std::size_t i) { return Estimate{terms[i], infinity}; });
     } else if (row.bound.empty()) {
       append([](std::size_t, double) { return 0.0; });
     } else {

@@ -29,6 +29,10 @@ class Exponentials {
   double sum_ = 0;
   double sum_error_ = 0;  // Relative, of rounding alone.
 
+  // Of adding so many terms, which is the same for every row.
+  std::size_t length_ = 0;
+  double order_error_ = 0;
+
   // With every element at the low and at the high end of its bound.
   Reals least_;
   Reals greatest_;

@@ -5,7 +5,6 @@
 #include "reference/copying.h"
 #include "reference/indexing.h"
 #include "reference/quantizer.h"
-#include "reference/rows.h"
 
 namespace plumb::reference {
 namespace {
@@ -164,9 +163,11 @@ std::pair<Estimate, Estimate> range_with_zero(const Value& x) {
       highest = maximum(highest, number);
     };
     if (strip.is_exact()) {
-      const Row row{{strip.values, count}};
-      take({row.peak()});
-      take({-row.peak(-1)});
+      const auto [above, below, nans] = max_lanes<3>(count, [at = strip.values](std::size_t i) {
+        return std::array{at[i], -at[i], std::isnan(at[i]) ? 1.0 : 0.0};
+      });
+      take({nans > 0 ? not_a_number : above});
+      take({nans > 0 ? not_a_number : -below});
     } else {
       for (std::size_t i = 0; i < count; ++i) take(strip[i]);
     }

@@ -68,8 +68,15 @@ void shortlist(const Row& row, std::int64_t length, std::int64_t count, bool lar
     worst = peak > worst ? worst : peak;
   }
   places.clear();
-  for (std::int64_t i = 0; i < length; ++i) {
-    if (std::isnan(worst) || sign * row.reals[i] >= worst) places.push_back(i);
+  if (std::isnan(worst)) {
+    places.resize(length);
+    std::ranges::iota(places, 0);
+    return;
+  }
+  const auto reaches = [=](double x) { return sign * x >= worst; };
+  for (auto at = row.reals.begin();
+       (at = std::find_if(at, row.reals.end(), reaches)) != row.reals.end(); ++at) {
+    places.push_back(at - row.reals.begin());
   }
 }
 

@@ -39,8 +39,11 @@ PRODUCTS = {
 
 
 def microseconds(work: Callable[[], object]) -> float:
-    """Processor time of one call, after a first one."""
+    """Processor time of one call, after a first one unless that is long."""
+    start = time.process_time()
     work()
+    if (spent := time.process_time() - start) > 10 * SECONDS:
+        return 1e6 * spent
     start = time.process_time()
     count = 0
     while (spent := time.process_time() - start) < SECONDS:
@@ -85,10 +88,16 @@ def compare_list(programs: Path, name: str, pattern: str) -> None:
             continue
         origin, group, case_id = line.split()
         if name == "layers":
+            if not case_id.startswith("Conv"):
+                continue
             # On a batch of 32 the peer needs gigabytes.
             case_id = re.sub(r"/X=f32:\d+x", "/X=f32:1x", case_id)
         ours = our_microseconds(programs, case_id)
-        peer = peer_microseconds(programs, case_id)
+        try:
+            peer = peer_microseconds(programs, case_id)
+        except (RuntimeError, TypeError, ValueError, IndexError) as error:
+            print_row(origin, group, case_id, f"{ours:,.2f}", type(error).__name__, "")
+            continue
         groups.setdefault(group, []).append(peer / ours)
         print_row(origin, group, case_id, f"{ours:,.2f}", f"{peer:,.1f}", f"{peer / ours:.3g}")
     groups["all"] = [ratio for ratios in groups.values() for ratio in ratios]
