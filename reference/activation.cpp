@@ -2,6 +2,17 @@
 #include "reference/functions.h"
 
 namespace plumb::reference {
+namespace {
+
+// Whether all are finite, and none may be read as zero that is not.
+bool are_ordinary(std::size_t count, const double* x, double flush_limit) {
+  return max_lanes<1>(count, [=](std::size_t i) {
+           const double size = std::abs(x[i]);
+           return std::array{size < infinity ? (size < flush_limit ? size : 0) : 1};
+         })[0] == 0;
+}
+
+}  // namespace
 
 Activation::Activation(const Profile& profile, ElementType type, const Function& function,
                        Parameters parameters)
@@ -46,20 +57,19 @@ void Activation::operator()(std::size_t count, Strip x, double* values, double* 
   function_->value.over(count, x.values, parameters_, results.data());
   const bool scaled = function_->scale.over != nullptr;
   if (scaled) function_->scale.over(count, x.values, y, parameters_, scales.data());
-  const auto finish = [&](auto operand, auto moved) {
-    const double* given = scaled ? scales.data() : y;
+  const double* given = scaled ? scales.data() : y;
+  if (x.is_exact() && are_ordinary(count, x.values, flush_limit_)) {
     const auto estimate = [=, *this](std::size_t i) {
-      return bounded(operand(i), y[i], std::abs(given[i]), moved(i));
+      return Estimate{y[i], own_error(y[i], std::abs(given[i]))};
     };
-    write_estimates(count, estimate, values, bounds);
-  };
-  if (x.is_exact()) {
-    finish([x](std::size_t i) { return Estimate{x.values[i]}; }, [](std::size_t) { return 0.0; });
-    return;
+    return write_estimates(count, estimate, values, bounds);
   }
   StripBuffer moves;
-  measure_moves(count, x, y, moves.data());
-  finish([x](std::size_t i) { return x[i]; }, [at = moves.data()](std::size_t i) { return at[i]; });
+  if (!x.is_exact()) measure_moves(count, x, y, moves.data());
+  const auto estimate = [=, *this, moved = x.is_exact() ? x.bounds : moves.data()](std::size_t i) {
+    return bounded(x[i], y[i], std::abs(given[i]), moved[i]);
+  };
+  write_estimates(count, estimate, values, bounds);
 }
 
 Value Activation::operator()(const Value& x) const {

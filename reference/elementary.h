@@ -2,7 +2,9 @@
 
 // The commonest functions without branches or calls, so that loops over them are vectorised. Unlike
 // the C library's, they give the same bits on every processor. Each errs by less than one unit in
-// the last place, and tanh by less than 2.5, as the library's does.
+// the last place, and the hyperbolic ones by less than 2.5, much as the library's do.
+
+#include <numbers>
 
 #include "models/float_format.h"
 
@@ -107,10 +109,44 @@ inline double log(double x) {
   return x < 0 ? not_a_number : x == 0 ? -infinity : of_positive;
 }
 
-// For x from 0 to 1, or NaN.
+// For an x that is not negative.
 inline double log1p(double x) {
   const double sum = 1 + x;
-  return detail::log_of_normal(sum, 0, (x - (sum - 1)) / sum);
+  const double y = detail::log_of_normal(sum, 0, (x - (sum - 1)) / sum);
+  return x < infinity ? y : x;
+}
+
+// Near the end of the range exp(x) overflows, but half of it does not.
+inline double cosh(double x) {
+  const double size = std::abs(x);
+  const double e = exp(size > 700 ? 0.5 * size : size);
+  return size > 700 ? 0.5 * e * e : 0.5 * e + 0.5 / e;
+}
+
+inline double sinh(double x) {
+  const double size = std::abs(x);
+  const double t = expm1(size > 700 ? 0.5 * size : size);
+  return std::copysign(size > 700 ? 0.5 * t * t : 0.5 * (t + t / (t + 1)), x);
+}
+
+// Where the square could overflow, this and the next are log(2x).
+inline double asinh(double x) {
+  const double size = std::abs(x);
+  const double square = size * size;
+  const double y = log1p(size > 0x1p60 ? size : size + square / (1 + std::sqrt(1 + square)));
+  return std::copysign(y + (size > 0x1p60 ? std::numbers::ln2 : 0), x);
+}
+
+inline double acosh(double x) {
+  const double t = x - 1;
+  const double y = log1p(x > 0x1p60 ? x : t + std::sqrt(2 * t + t * t));
+  return x < 1 ? not_a_number : y + (x > 0x1p60 ? std::numbers::ln2 : 0);
+}
+
+inline double atanh(double x) {
+  const double size = std::abs(x);
+  const double y = 0.5 * log1p(2 * size + 2 * size * size / (1 - size));
+  return size > 1 ? not_a_number : std::copysign(y, x);
 }
 
 }  // namespace plumb::reference::elementary

@@ -98,14 +98,14 @@ double jump_spread(Estimate x, P p) {
 // a little more where vectorised libraries need it.
 constexpr std::array library{
     Function{"Acos", [](double x, P) { return std::acos(x); }, absolute, 4, beside_half},
-    Function{"Acosh", [](double x, P) { return std::acosh(x); }, absolute, 4, beside_half},
+    Function{"Acosh", [](double x, P) { return elementary::acosh(x); }, absolute, 4, beside_half},
     Function{"Asin", [](double x, P) { return std::asin(x); }, absolute, 6},
-    Function{"Asinh", [](double x, P) { return std::asinh(x); }, absolute, 4, beside_half},
+    Function{"Asinh", [](double x, P) { return elementary::asinh(x); }, absolute, 4, beside_half},
     Function{"Atan", [](double x, P) { return std::atan(x); }, absolute, 5},
-    Function{"Atanh", [](double x, P) { return std::atanh(x); }, absolute, 5, beside_half},
+    Function{"Atanh", [](double x, P) { return elementary::atanh(x); }, absolute, 5, beside_half},
     Function{"Cos", [](double x, P) { return std::cos(x); }, absolute, 4, periodic, sloped<1.0>, -1,
              1},
-    Function{"Cosh", [](double x, P) { return std::cosh(x); }, relative, 4, like_exp},
+    Function{"Cosh", [](double x, P) { return elementary::cosh(x); }, relative, 4, like_exp},
     // Abramowitz and Stegun's polynomial, the common one, has an absolute error.
     Function{"Erf", [](double x, P) { return std::erf(x); }, absolute, 6, beside_one, nullptr, -1,
              1},
@@ -120,7 +120,7 @@ constexpr std::array library{
              [](Estimate x, P) { return (Estimate{1} / x).bound; }},
     Function{"Sin", [](double x, P) { return std::sin(x); }, absolute, 4, periodic, sloped<1.0>, -1,
              1},
-    Function{"Sinh", [](double x, P) { return std::sinh(x); }, absolute, 4,
+    Function{"Sinh", [](double x, P) { return elementary::sinh(x); }, absolute, 4,
              [](double x, double y, P) { return std::max(std::abs(y) * exp_growth(x), 0.5); }},
     Function{"Sqrt", [](double x, P) { return std::sqrt(x); }, relative, 3},
     Function{"Tan", [](double x, P) { return std::tan(x); }, absolute, 5,

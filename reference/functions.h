@@ -90,8 +90,7 @@ class Activation {
   // bound.
   [[nodiscard]] Estimate bounded(Estimate x, double y, double scale, double moved) const {
     const double inherited = inherited_error(x, y, moved);
-    const double own = relative_error_ * (scale + inherited) + absolute_error_;
-    const double bound = inherited + (std::abs(y) < rounds_below_ ? own : 0);
+    const double bound = inherited + own_error(y, scale + inherited);
     // An infinite operand can make the formula NaN where the function has a limit.
     const double of_infinity = std::isnan(y) ? infinity : bound;
     const double of_number = std::abs(x.value) == infinity ? of_infinity : bound;
@@ -99,6 +98,10 @@ class Activation {
   }
 
  private:
+  [[nodiscard]] double own_error(double y, double scale) const {
+    return std::abs(y) < rounds_below_ ? relative_error_ * scale + absolute_error_ : 0;
+  }
+
   [[nodiscard]] double inherited_error(Estimate x, double y, double moved) const {
     const double of_interval = x.bound == infinity ? infinity : moved;
     // Many functions turn at zero.

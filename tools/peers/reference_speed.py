@@ -10,6 +10,7 @@ docs/performance/reference.md gives the environment for both sides.
 import functools
 import json
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -24,6 +25,7 @@ from onnx.reference import ReferenceEvaluator
 
 LISTS = Path(__file__).parent.parent / "benchmarks"
 SECONDS = 0.05
+PATIENCE = 0.8  # Seconds. The peer loops in Python over some operators, for minutes.
 
 # An id, and the rows, terms and columns of the matrix product that has as many operations.
 PRODUCTS = {
@@ -42,7 +44,7 @@ def microseconds(work: Callable[[], object]) -> float:
     """Processor time of one call, after a first one unless that is long."""
     start = time.process_time()
     work()
-    if (spent := time.process_time() - start) > 10 * SECONDS:
+    if (spent := time.process_time() - start) > 5 * SECONDS:
         return 1e6 * spent
     start = time.process_time()
     count = 0
@@ -59,6 +61,10 @@ def our_microseconds(programs: Path, case_id: str) -> float:
     return float(json.loads(output)["benchmarks"][0]["cpu_time"])
 
 
+def give_up(*_: object) -> None:
+    raise TimeoutError
+
+
 def peer_microseconds(programs: Path, case_id: str) -> float:
     """Without reading the model or preparing it."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -72,7 +78,12 @@ def peer_microseconds(programs: Path, case_id: str) -> float:
             )
             for i, value in enumerate(model.graph.input)
         }
-    return microseconds(functools.partial(ReferenceEvaluator(model).run, None, feeds))
+    run = functools.partial(ReferenceEvaluator(model).run, None, feeds)
+    signal.setitimer(signal.ITIMER_PROF, PATIENCE)
+    try:
+        return microseconds(run)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def print_row(*cells: str) -> None:
@@ -80,7 +91,10 @@ def print_row(*cells: str) -> None:
 
 
 def compare_list(programs: Path, name: str, pattern: str) -> None:
-    """Each line holds a name, the group whose mean it counts in, and an id."""
+    """Each line holds a name, the group whose mean it counts in, and an id.
+
+    A case that the peer cannot finish counts in no mean.
+    """
     groups: dict[str, list[float]] = {}
     print("| Of | Group | Case | µs | Peer, µs | Ratio |\n|---|---|---|--:|--:|--:|")
     for line in (LISTS / f"{name}.txt").read_text().splitlines():
@@ -95,7 +109,7 @@ def compare_list(programs: Path, name: str, pattern: str) -> None:
         ours = our_microseconds(programs, case_id)
         try:
             peer = peer_microseconds(programs, case_id)
-        except (RuntimeError, TypeError, ValueError, IndexError) as error:
+        except (TimeoutError, RuntimeError, TypeError, ValueError, IndexError) as error:
             print_row(origin, group, case_id, f"{ours:,.2f}", type(error).__name__, "")
             continue
         groups.setdefault(group, []).append(peer / ours)
@@ -126,6 +140,7 @@ def compare_products(programs: Path) -> None:
 def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
+    signal.signal(signal.SIGPROF, give_up)
     programs, name = Path(sys.argv[1]), sys.argv[2]
     if name == "products":
         compare_products(programs)
