@@ -39,7 +39,8 @@ bool run_expectations(std::string_view input) {
       {"Conv-11/X=f16:1x4x7/W=f16:6x4x3/fill=ints", "Conv", Status::passed},
       {"my folder", "Relu", Status::error}};
   // The input also names a test folder, which may hold any character.
-  if (!input.empty()) cases.push_back({std::string(input.substr(0, 16)), "Add", Status::crashed});
+  const std::string name(input.substr(0, std::min(input.find('\0'), 16UZ)));
+  if (!name.empty()) cases.push_back({name, "Add", Status::crashed});
   const CaseStream stream = stream_of(cases);
   std::ignore = old.audit(stream);
   const Expectations updated(update_expectations(old, stream, [](const VisitId&) {}).contents, "");

@@ -1,5 +1,6 @@
 #include "fuzz/target.h"
 
+#include <algorithm>
 #include <fstream>
 
 #include "models/error.h"
@@ -14,8 +15,12 @@ bool accepts(std::string_view culprit, const std::function<void()>& work) try {
 } catch (const Error& error) {
   const std::string_view message = error.what();
   expect(message.contains(culprit), text("the refusal does not name {}: {}", culprit, message));
-  for (const char* word : {"_M_range_check: ", "std::vector larger", "std::get: ", "map::at"}) {
-    expect(!message.contains(word), text("the refusal gives no cause: {}", message));
+  for (const std::string_view word :
+       {"_M_range_check: ", "std::vector larger", "std::get: wrong", "map::at"}) {
+    // Not by memcmp, from which libFuzzer would learn the words and put them into its inputs.
+    const auto same = [](char a, char b) { return a == b; };
+    expect(!std::ranges::contains_subrange(message, word, same),
+           text("the refusal gives no cause: {}", message));
   }
   return false;
 }

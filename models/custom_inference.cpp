@@ -3,7 +3,7 @@
 #include <onnx/inliner/inliner.h>
 #include <onnx/shape_inference/implementation.h>
 
-#include <list>
+#include <map>
 
 #include "models/custom_proto.h"
 #include "models/error.h"
@@ -80,7 +80,9 @@ class Registry : public onnx::ISchemaRegistry {
                                   const std::string& domain) const override {
     const SharedOperator op = operators_.find(domain, type);
     if (!op) return guarded_schemas().GetSchema(type, opset, domain);
-    onnx::OpSchema& schema = schemas_.emplace_back();
+    const auto [entry, fresh] = schemas_.try_emplace(op);
+    onnx::OpSchema& schema = entry->second;
+    if (!fresh) return &schema;
     schema.SetName(type).SetDomain(domain).AllowUncheckedAttributes();
     schema.TypeConstraint("T", any_type(), "");
     schema.Input(0, "inputs", "", "T", onnx::OpSchema::Variadic, false, 0);
@@ -108,7 +110,7 @@ class Registry : public onnx::ISchemaRegistry {
   }
 
   const CustomOperators& operators_;
-  mutable std::list<onnx::OpSchema> schemas_;
+  mutable std::map<SharedOperator, onnx::OpSchema> schemas_;
 };
 
 // One node with ports of its own, "in0" and "out0", so that no name of a caller's can clash.

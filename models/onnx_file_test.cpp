@@ -177,7 +177,7 @@ TEST_F(OnnxFile, LimitsAreKept) {
   const std::string list = part(2, part(1, number(1, 7) + part(2, part(1, number(1, 1L << 32)))));
   expect_refusal(
       model(part(11, part(1, "s") + list) + part(1, node("ConstantOfShape", {"s"}, "y"))),
-      "the rank 4294967296 is beyond the limit of 64");
+      "has 4294967296 entries, but the limit of a rank is 64");
 
   // Each function calls the next one twice.
   const auto chain = [](int count, int last_calls) {

@@ -48,9 +48,14 @@ Status kind_named(std::string_view name) {
 }
 
 Expectations::Entry parse_entry(std::string_view line, int number) {
-  // fnmatch would end the pattern there, and excuse more than was meant.
-  if (line.contains('\0')) fail("it holds a zero byte");
   Expectations::Entry entry{number, take_word(line), take_word(line), one_line(line)};
+  // A zero byte would end the pattern early, and excuse more than was meant.
+  if (std::ranges::any_of(entry.pattern, [](unsigned char c) { return c < ' ' && c != '\t'; })) {
+    fail("its pattern holds a control character");
+  }
+  if (entry.reason.empty() && (entry.pattern + entry.kinds).contains("\u00A0")) {
+    fail("it has a no-break space where a plain one should be");
+  }
   if (entry.kinds.empty()) fail("it needs a pattern, a kind of failure and a reason");
   for (const auto name : split(entry.kinds, ',')) entry.statuses.push_back(kind_named(name));
   if (entry.reason.empty()) fail("it needs a reason after the kind of failure");

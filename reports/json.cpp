@@ -51,6 +51,11 @@ std::string cause_of(const std::exception& error) {
 template <class T>
 void read_value(const Json& json, T& value) {
   if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    // Some tools write 3 back as 3.0.
+    const double real = json.is_number_float() ? json.get<double>() : 0.5;
+    if (real == std::trunc(real) && std::abs(real) < 0x1p53) {
+      return read_value(Json(static_cast<std::int64_t>(real)), value);
+    }
     const bool fits = json.is_number_unsigned()
                           ? std::in_range<T>(json.get<std::uint64_t>())
                           : json.is_number_integer() && std::in_range<T>(json.get<std::int64_t>());

@@ -2,6 +2,7 @@
 
 #include "models/files.h"
 #include "models/testing.h"
+#include "reports/expectations.h"
 #include "reports/testing.h"
 
 namespace plumb {
@@ -63,6 +64,20 @@ TEST_F(DamagedReport, IsRefusedWithItsPlace) {
 TEST_F(DamagedReport, ExcusesAFailureOnlyWithAReason) {
   EXPECT_EQ(read(R"("reason":"r")", R"("known":"")"), 0);
   EXPECT_EQ(read(R"("reason":"r")", R"("known":"why")"), 1);
+}
+
+TEST_F(DamagedReport, MayHaveWholeNumbersWithAPoint) {
+  EXPECT_NO_THROW(read(R"("seed":0)", R"("seed":0.0)"));
+  EXPECT_NO_THROW(read(R"("elements":0)", R"("elements":7.0)"));
+  EXPECT_THROW(read(R"("elements":0)", R"("elements":7.05)"), FileError);
+}
+
+TEST(ExpectationsFile, NamesCharactersThatCannotBeSeen) {
+  using namespace std::literals;
+  EXPECT_THAT([] { Expectations("*\0Conv failed why"sv, "k.txt"); },
+              fails_with("control character"));
+  EXPECT_THAT([] { Expectations("\nRelu\u00A0failed why", "k.txt"); },
+              fails_with("k.txt, line 2: it has a no-break space"));
 }
 
 TEST_F(DamagedReport, DiffersFromAnotherKindOfFile) {

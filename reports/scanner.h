@@ -49,6 +49,8 @@ class JsonScanner {
     const auto [end, error] = std::from_chars(&json_[at_], json_.data() + json_.size(), result);
     if (error != std::errc() || !std::isfinite(result)) refuse("a number");
     at_ = end - json_.data();
+    // Some tools write 3 back as 3.0.
+    if (std::is_integral_v<T> && json_.substr(at_).starts_with(".0")) at_ += 2;
     return result;
   }
 

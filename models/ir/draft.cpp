@@ -91,11 +91,12 @@ Block Draft::block(Values inputs, const std::function<Values()>& fill) {
   std::vector<Step> around = std::exchange(steps_, {});
   const std::string node_name = node_name_;
   Block block{std::move(inputs)};
+  const Values outputs = fill();
   // Each output must come from a node of the block, and have a name of its own.
-  for (const Value output : fill()) {
-    const auto makes = [&](const Step& s) { return std::ranges::contains(s.outputs, output); };
-    const bool own =
-        std::ranges::any_of(steps_, makes) && !std::ranges::contains(block.outputs, output);
+  std::set<Value> unused;
+  for (const Step& step : steps_) unused.insert_range(step.outputs);
+  for (const Value output : outputs) {
+    const bool own = unused.erase(output) > 0;
     block.outputs.push_back(own ? output : append({{.op = "Identity"}, {output}}, {*output})[0]);
   }
   block.steps = std::exchange(steps_, std::move(around));
@@ -124,6 +125,7 @@ const std::string& Draft::name_of(Value value, const std::string& otherwise) {
 
 Graph Draft::to_graph(const std::string& name, const Block& block, Model& model) {
   Graph graph{.name = name};
+  const std::set<Value> outputs(block.outputs.begin(), block.outputs.end());
   for (const Value input : block.inputs) {
     graph.inputs.push_back(input->named(name_of(input, name + "/input")));
   }
@@ -146,7 +148,7 @@ Graph Draft::to_graph(const std::string& name, const Block& block, Model& model)
     }
     for (const Value output : step.outputs) {
       node.outputs.push_back(name_of(output, text("{}/{}", stem, node.op)));
-      if (std::ranges::contains(block.outputs, output)) continue;
+      if (outputs.contains(output)) continue;
       graph.intermediates.push_back(output->named(node.outputs.back()));
     }
     graph.nodes.push_back(std::move(node));

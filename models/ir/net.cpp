@@ -182,6 +182,10 @@ void within(const std::string& where, const std::function<void()>& work) try {
   fail<Unsupported>("{}: {}", where, error.what());
 } catch (const Error& error) {
   fail("{}: {}", where, error.what());
+} catch (const std::length_error&) {
+  fail("{}: one of its lists is too long for the rank of its input", where);
+} catch (const std::out_of_range&) {
+  fail("{}: one of its lists is too short", where);
 }
 
 void within(const Layer& layer, const std::function<void()>& work) {

@@ -94,6 +94,10 @@ double Operand::real() const {
 }
 
 Integers counting(std::int64_t first, std::int64_t last) {
+  constexpr std::int64_t longest = 1 << 24;
+  if (WideInteger{last} - first > longest) {
+    fail<Unsupported>("it would take a list of more than {} indices", longest);
+  }
   Integers numbers;
   for (std::int64_t i = first; i < last; ++i) numbers.push_back(i);
   return numbers;

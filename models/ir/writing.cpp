@@ -5,12 +5,13 @@
 #include "models/error.h"
 #include "models/ir/reading.h"
 #include "models/ir/types.h"
+#include "models/schema.h"
 #include "models/state.h"
 
 namespace plumb::ir {
 namespace {
 
-Layer custom_layer(const Node& node, const Graph& graph) {
+Layer custom_layer(const Node& node, const ValueInfos& declared) {
   if (node.domain.starts_with("ai.onnx")) fail<Unsupported>("no IR layer is mapped to {}", node.op);
   Layer layer{node.op, node.domain};
   for (const auto& [name, value] : node.attributes) {
@@ -22,10 +23,8 @@ Layer custom_layer(const Node& node, const Graph& graph) {
   }
   for (const std::string& name : node.outputs) {
     Port& port = layer.outputs.emplace_back();
-    for (const auto* values : {&graph.intermediates, &graph.outputs}) {
-      const auto found = std::ranges::find(*values, name, &ValueInfo::name);
-      if (found != values->end()) port = {Form::of(*found)};
-    }
+    if (const auto found = declared.find(name); found != declared.end())
+      port = {Form::of(found->second)};
     if (port.type == ElementType::undefined) {
       fail<Unsupported>("the model does not state the type of its output '{}'", name);
     }
@@ -157,23 +156,32 @@ Value Scope::weights(const Initializer& initializer) {
              {half})[0];
 }
 
-Values Scope::write_node(const Node& node, const Graph& graph) {
+Values Scope::write_node(const Node& node, const ValueInfos& declared) {
   Values inputs;
   inputs.reserve(node.inputs.size());
   for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? nullptr : find(name));
   while (!inputs.empty() && inputs.back() == nullptr) inputs.pop_back();
-  if (!node.domain.empty()) return add(custom_layer(node, graph), inputs);
+  if (!node.domain.empty()) return add(custom_layer(node, declared), inputs);
+  for (std::size_t i = 0; node.schema != nullptr && i < inputs.size(); ++i) {
+    const std::vector<Schema::Input>& formals = node.schema->inputs;
+    if (inputs[i] == nullptr && formals.at(std::min(i, formals.size() - 1)).variadic) {
+      fail("its input {} is missing", i);
+    }
+  }
   Writing writing(*this, node, inputs);
   return writing.mapping.write(writing);
 }
 
 Values Scope::write(const Graph& graph, const std::function<Values(const Node&)>& special) {
   for (const Initializer& constant : graph.initializers) define(constant.name, weights(constant));
+  ValueInfos declared;  // Only custom layers need them.
+  if (!std::ranges::all_of(graph.nodes, [](const Node& node) { return node.domain.empty(); }))
+    add_values(graph, declared);
   for (const Node& node : graph.nodes) {
     stem_ = node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
     within(node.label(), [&] {
       Values outputs = special ? special(node) : Values();
-      if (outputs.empty()) outputs = write_node(node, graph);
+      if (outputs.empty()) outputs = write_node(node, declared);
       for (std::size_t i = 0; i < node.outputs.size(); ++i) {
         if (!node.has_output(i)) continue;
         if (i >= outputs.size()) fail<Unsupported>("IR has nothing for its output {}", i);

@@ -3,6 +3,7 @@
 // From ONNX nodes to layers. Each layer is at once read back into a draft, which tells the forms
 // of its outputs for the ports, and makes sure that what is written can be read.
 
+#include "models/graph_walk.h"
 #include "models/ir/emitter.h"
 #include "models/ir/mapping.h"
 
@@ -46,7 +47,7 @@ class Scope {
   Source source_of(Value value);
   Source add_parameter(const Form& form, const std::string& name);
   Source push(Layer layer);
-  Values write_node(const Node& node, const Graph& graph);
+  Values write_node(const Node& node, const ValueInfos& declared);
   Value weights(const Initializer& initializer);
 
   const Scope* outer_;

@@ -97,6 +97,7 @@ Values write_scan(Writing& w) {
   const Node& node = w.node;
   if (node.version() < 9) fail<Unsupported>("IR has no scan over a batch");
   const Graph& graph = node.graph("body");
+  if (node.integer("num_scan_inputs") < 1) fail("num_scan_inputs must be at least 1");
   const std::int64_t states = std::ssize(w.inputs) - node.integer("num_scan_inputs");
   if (states < 0) fail("it has fewer inputs than num_scan_inputs");
   expect_counts(graph, w.inputs.size(), states);
