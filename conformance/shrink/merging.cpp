@@ -65,13 +65,14 @@ bool has_same_cause(const Fault& simpler, const Fault& other) {
   if (a.op == b.op) return mutual || (!needed.empty() && same_words);
   if (!mutual || !same_words || needed.empty()) return false;
 
-  // Operators seldom share code for reals, but they do for integers and empty tensors.
+  // Operators seldom share code for reals, but they do for integers and empty tensors. Long
+  // integers tend to be narrowed throughout a device.
   const auto needs = [&](std::string_view quality) {
     return std::ranges::any_of(needed, [&](const Trait& t) { return t.words.ends_with(quality); });
   };
-  if (needs(" integers") && a.symptom.is_of_values()) return true;
+  if (needs("-bit integers") && a.symptom.is_of_values()) return true;
   return are_of_one_family(a.op, b.op) &&
-         (needs(empty_operand) || a.op.contains(b.op) || b.op.contains(a.op));
+         (needs(" integers") || needs(empty_operand) || a.op.contains(b.op) || b.op.contains(a.op));
 }
 
 }  // namespace
