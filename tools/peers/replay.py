@@ -175,7 +175,9 @@ def first_fault(folder: Path) -> str:
         if kernel.startswith("precision ") and kernel != "precision unknown":
             config["INFERENCE_PRECISION_HINT"] = kernel.split()[1]
     if about["device"] == "OPENVINO":
-        config.setdefault("INFERENCE_PRECISION_HINT", "f32")
+        # A model that did not compile has no record of its precision.
+        bf16 = about["case"].get("type") == "bf16"
+        config.setdefault("INFERENCE_PRECISION_HINT", "bf16" if bf16 else "f32")
     load = {"ONNXRUNTIME": load_onnxruntime, "OPENVINO": load_openvino}[about["device"]]
     model = onnx.load(folder / "model.onnx")
     run: Run | None = None
