@@ -73,29 +73,22 @@ def judge(case: Case, with_runtime: bool) -> None:
             np.allclose(*pair, rtol=1e-3, atol=1e-7, equal_nan=True)
 
 
-def give_up(*_: object) -> None:
-    raise TimeoutError
-
-
 def loop(count: int, work: Callable[[int], None]) -> Cost:
     context = multiprocessing.get_context("fork")
     taken = context.Value("q", 0)
 
     def serve() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        signal.signal(signal.SIGPROF, give_up)
         while True:
             with taken.get_lock():
                 index = taken.value
                 taken.value += 1
             if index >= count:
                 return
+            signal.alarm(1)  # Ends the process, and another takes its place.
             with contextlib.suppress(Exception):
-                signal.setitimer(signal.ITIMER_PROF, 1)
-                try:
-                    work(index)
-                finally:
-                    signal.setitimer(signal.ITIMER_PROF, 0)
+                work(index)
+            signal.alarm(0)
 
     def children_seconds() -> float:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
