@@ -68,6 +68,13 @@ std::optional<std::pair<double, double>> slowdown(const Before& before, const Ti
   return std::nullopt;
 }
 
+// The ids of a model's nodes, or of folders, do not tell how large they are: the selection does.
+bool is_same_work(const Report& before, const Report& now) {
+  return before.run.timed_seconds > 0 && before.run.selection == now.run.selection &&
+         before.device.hardware == now.device.hardware &&
+         without_instance(before.device.name) == without_instance(now.device.name);
+}
+
 std::optional<Change> classify(const Before* before, const StoredCase& now, bool has_expectations) {
   const bool failed_before = before != nullptr && is_failure(before->status);
   if (is_failure(now.status) && !failed_before) {
@@ -146,9 +153,10 @@ Diff compare(const ReportFile& baseline, const Report& report, const CaseStream&
   Diff diff{.baseline = earlier.started, .notes = notes_on(baseline.report(), report)};
   const bool same_data = earlier.seed == report.run.seed && earlier.profile == report.run.profile;
   if (!same_data) diff.notes.emplace_back("drift is not measured across seeds or profiles");
-  const bool same_hardware = baseline.report().device.hardware == report.device.hardware;
-  if (report.run.timed_seconds > 0 && (!same_hardware || earlier.timed_seconds == 0)) {
-    diff.notes.emplace_back("times are compared only with a benchmark on the same hardware");
+  const bool same_work = is_same_work(baseline.report(), report);
+  if (report.run.timed_seconds > 0 && !same_work) {
+    diff.notes.emplace_back(
+        "times are compared only with a benchmark of the same selection, device and hardware");
   }
   BaselineIndex index(baseline);
   Collector collector(diff, options);
@@ -164,7 +172,7 @@ Diff compare(const ReportFile& baseline, const Report& report, const CaseStream&
       collector.add(Change::drift, now, text("{:.2f}", before->bound_used),
                     text("{:.2f}", *now.bound_used), before->bound_used - *now.bound_used);
     }
-    if (before == nullptr || !same_hardware) return;
+    if (before == nullptr || !same_work) return;
     if (const auto times = slowdown(*before, speed_of(now).own)) {
       collector.add(Change::slower, now, written_time(times->first), written_time(times->second),
                     times->first / times->second);

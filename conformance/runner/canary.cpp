@@ -5,8 +5,6 @@
 namespace plumb {
 namespace {
 
-constexpr int suspect_after = 3;
-
 // One break may be a device's bad luck.
 constexpr int tries = 2;
 
@@ -15,26 +13,37 @@ bool broke(const CaseResult& result) { return is_failure(result.status) && !resu
 
 }  // namespace
 
-void Canary::note(const CaseRef& ref, const CaseResult& result) {
-  const std::scoped_lock lock(mutex_);
-  if (result.status == Status::passed && !passed_ && !ref.run && !ref.build) passed_ = ref;
-  if (result.status == Status::passed) breaks_in_a_row_ = 0;
-  if (broke(result)) ++breaks_in_a_row_;
+void Canary::expect_alive() const {
+  if (!verdict_.empty()) throw DeviceUnavailable(verdict_);
 }
 
-void Canary::check(const std::function<CaseResult(const CaseRef&)>& run) {
-  const std::scoped_lock lock(mutex_);
-  if (!verdict_.empty()) throw DeviceUnavailable(verdict_);
-  if (!passed_ || breaks_in_a_row_ < suspect_after) return;
-  breaks_in_a_row_ = 0;
-  CaseResult result;
-  for (int i = 0; i < tries; ++i) {
-    result = run(*passed_);
-    if (!broke(result)) return;
+CaseResult Canary::watch(const CaseRef& ref, const std::function<CaseResult(const CaseRef&)>& run) {
+  std::unique_lock lock(mutex_);
+  expect_alive();
+  lock.unlock();
+  CaseResult result = run(ref);
+  lock.lock();
+  if (result.status == Status::passed && !ref.run && !ref.build &&
+      (!passed_ || ref.elements < passed_->elements)) {
+    passed_ = ref;
   }
-  verdict_ =
-      text("the device no longer runs {}, which it had passed: {}", passed_->id, result.reason);
-  throw DeviceUnavailable(verdict_);
+  if (!passed_ || !broke(result)) return result;
+  expect_alive();
+  const CaseRef known = *passed_;
+  lock.unlock();
+  CaseResult again;
+  for (int i = 0; i < tries; ++i) {
+    try {
+      again = run(known);
+    } catch (const DeviceUnavailable&) {
+      return result;  // The next case finds that out too.
+    }
+    if (!broke(again)) return result;
+  }
+  lock.lock();
+  expect_alive();
+  verdict_ = text("the device no longer runs {}, which it had passed: {}", known.id, again.reason);
+  return result;
 }
 
 }  // namespace plumb

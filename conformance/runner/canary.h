@@ -10,16 +10,16 @@ namespace plumb {
 // row: only the second still runs a case that it has passed.
 class Canary {
  public:
-  void note(const CaseRef& ref, const CaseResult& result);
-
-  // Runs that case again if the last few all broke. Throws DeviceUnavailable.
-  void check(const std::function<CaseResult(const CaseRef&)>& run);
+  // Runs a case, and the smallest that has passed if that one breaks. Once the device is dead this
+  // throws DeviceUnavailable, so that only the first case that broke is held against it.
+  CaseResult watch(const CaseRef& ref, const std::function<CaseResult(const CaseRef&)>& run);
 
  private:
-  std::mutex mutex_;  // Held during a check, which keeps other threads from starting cases.
+  void expect_alive() const;
+
+  std::mutex mutex_;
   std::string verdict_;
   std::optional<CaseRef> passed_;
-  int breaks_in_a_row_ = 0;
 };
 
 }  // namespace plumb

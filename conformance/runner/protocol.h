@@ -24,8 +24,9 @@ struct DeviceSettings {
   Properties properties;
   int threads = 0;
   std::vector<std::string> extensions;
+  bool timed = false;  // Turns on PROFILING, where the device has it.
 
-  void fields(auto& visit) { visit(name, plugins, properties, threads, extensions); }
+  void fields(auto& visit) { visit(name, plugins, properties, threads, extensions, timed); }
 };
 
 // The answer to DeviceSettings. Where those name no device, the keys are the devices' names.
@@ -88,6 +89,7 @@ struct Produced {
   Shape shape;
   std::string bytes;  // Only if its size is not that of the place that was set aside.
 
+  bool operator==(const Produced&) const = default;
   void fields(auto& visit) { visit(type, shape, bytes); }
 };
 
@@ -95,12 +97,14 @@ struct RunReply {
   std::vector<Produced> outputs;
   std::string trespass;  // What only the worker can see, since it looks between the runs.
 
+  bool operator==(const RunReply&) const = default;
   void fields(auto& visit) { visit(outputs, trespass); }
 };
 
 struct JobReply {
   std::string declined;
   std::string error;
+  std::string not_begun;  // Why the worker could not give the job to the device.
   std::vector<RunReply> runs;
   std::vector<std::string> kernels;
   Validity validity;
@@ -109,7 +113,7 @@ struct JobReply {
   bool spent = false;  // The process is to be replaced.
 
   void fields(auto& visit) {
-    visit(declined, error, runs, kernels, validity, bound_used, spent);
+    visit(declined, error, not_begun, runs, kernels, validity, bound_used, spent);
     visit(timing.runs, timing.seconds, timing.fastest, timing.device_seconds, timing.first_seconds);
   }
 };

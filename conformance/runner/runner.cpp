@@ -88,12 +88,11 @@ class Shift {
     Canary& canary = canaries_[thread % canaries_.size()];
     while (const std::optional<CaseRef> ref = queue_.pop()) {
       if (interruption() != 0) return stop("interrupted");
-      auto start = Clock::now();
+      const auto start = Clock::now();
       CaseResult result;
       try {
-        canary.check([&](const CaseRef& known) { return runner_.run_one(known, thread); });
-        start = Clock::now();
-        result = runner_.run_one(*ref, thread);
+        result =
+            canary.watch(*ref, [&](const CaseRef& one) { return runner_.run_one(one, thread); });
       } catch (const FileError& error) {
         result = labelled({.reason = error.what()}, *ref);
         const std::scoped_lock lock(mutex_);
@@ -104,7 +103,7 @@ class Shift {
       // The interruption may be what ended the worker.
       if (interruption() != 0 && is_failure(result.status)) return stop("interrupted");
       const Worker::Seconds taken = Clock::now() - start;
-      canary.note(*ref, result);
+
       const std::scoped_lock lock(mutex_);
       observer_.finished(*ref, std::move(result), taken);
     }
@@ -133,6 +132,7 @@ DeviceRecord device_record(const std::string& name, Properties description) {
 }
 
 Runner::Runner(RunOptions options) : options_(std::move(options)) {
+  options_.device.timed = options_.against.timed = options_.timed_seconds > 0;
   options_.device.threads = std::max(core_count() / options_.jobs, 1);
   if (options_.instances.empty()) {
     instances_.emplace_back("", open("", options_.jobs));

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "conformance/runner/guards.h"
 #include "models/error.h"
 
 namespace plumb {
@@ -48,13 +47,24 @@ std::optional<std::size_t> SharedWeights::offset_of(const Tensor& tensor) const 
   return offset < size_ ? std::optional(offset) : std::nullopt;
 }
 
-std::shared_ptr<std::byte> map_privately(const std::string& path) {
+std::shared_ptr<std::byte> map_privately(const std::string& path, std::span<const Placed> used) {
+  const auto expect = [](bool done) {
+    if (!done) fail("cannot map the weights: {}", std::strerror(errno));
+  };
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const off_t size = lseek(file.get(), 0, SEEK_END);
-  void* data =
-      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.get(), 0);
-  if (data == MAP_FAILED) fail("cannot map the weights: {}", std::strerror(errno));
-  return {static_cast<std::byte*>(data), [size](std::byte* start) { munmap(start, size); }};
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_NORESERVE, file.get(), 0);
+  expect(address != MAP_FAILED);
+  std::shared_ptr<std::byte> data(static_cast<std::byte*>(address),
+                                  [size](std::byte* start) { munmap(start, size); });
+  // Only what is writable counts against a limit on memory.
+  for (const Placed& place : used) {
+    if (!place.shared) continue;
+    const std::size_t slack = place.offset % getpagesize();
+    expect(mprotect(data.get() + place.offset - slack, slack + byte_size(place.type, place.shape),
+                    PROT_READ | PROT_WRITE) == 0);
+  }
+  return data;
 }
 
 }  // namespace plumb

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "conformance/runner/channel.h"
-#include "models/graph.h"
+#include "conformance/runner/protocol.h"
 
 namespace plumb {
 
@@ -24,7 +24,7 @@ class SharedWeights {
   std::size_t size_ = 0;
 };
 
-// A worker's view of them. What a device writes to it, nobody else sees.
-std::shared_ptr<std::byte> map_privately(const std::string& path);
+// A worker's view of them. What a device writes to the `used` ones, nobody else sees.
+std::shared_ptr<std::byte> map_privately(const std::string& path, std::span<const Placed> used);
 
 }  // namespace plumb

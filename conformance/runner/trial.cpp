@@ -19,6 +19,7 @@ std::optional<JobReply> perform(WorkerPool::Lease& worker, const Job& job, CaseR
   try {
     JobReply reply = worker->perform(job);
     result.kernels = reply.kernels;
+    if (!reply.not_begun.empty()) fail("{}", reply.not_begun);
     if (!reply.declined.empty()) {
       result.status = Status::unsupported;
       result.reason = reply.declined;
@@ -128,7 +129,11 @@ void Trial::examine(const Case& test, std::span<const reference::Evaluation> tru
   Speed& speed = result.speed.emplace(own, Timing(), work.operations, work.bytes);
   if (bench.against == nullptr) return;
   CaseResult other;
-  speed.against = run_on(*bench.against, other);
+  try {
+    speed.against = run_on(*bench.against, other);
+  } catch (const DeviceUnavailable& error) {
+    other.reason = error.what();
+  }
   if (other.status == Status::passed) return;
   result.notes.push_back(text("no ratio, since the second device's result is {}: {}",
                               name_of(other.status), other.reason));

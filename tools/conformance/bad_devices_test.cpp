@@ -123,7 +123,8 @@ TEST_F(BadDevice, ADeviceThatIsGoneIsNotAskedAgainByEveryThread) {
 TEST_F(BadDevice, ADeviceThatOpensButRunsNothingAnyMoreEndsTheRun) {
   EXPECT_EQ(conformance(arguments("die", 1, 40) + "--config TOMBSTONE=gone"), 1);
   EXPECT_EQ(report["complete"], false);
-  EXPECT_LT(count("total"), 10);
+  EXPECT_EQ(count("total"), 2);
+  EXPECT_EQ(count("failed"), 1);
   EXPECT_THAT(err, HasSubstr("no longer runs"));
 }
 

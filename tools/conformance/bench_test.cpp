@@ -79,7 +79,32 @@ TEST_F(Bench, FlagsASlowdownOnTheSameHardwareOnly) {
   report["device"]["hardware"] = "another machine";
   write_baseline(1e-9);
   EXPECT_EQ(bench(run + " --baseline before.json"), 0) << out;
-  EXPECT_THAT(out, HasSubstr("on the same hardware"));
+  EXPECT_THAT(out, HasSubstr("times are compared only"));
+  write_baseline(1e-9);
+  EXPECT_EQ(bench(run + " --baseline before.json --jobs 2"), 0) << out;
+}
+
+TEST_F(Bench, JudgesEveryRepeat) {
+  EXPECT_EQ(
+      bench(test_device("misbehaving") + " --device MISBEHAVING --config 'FAULT=skip fifth run'"
+                                         " --shrink 0 --filter Relu-14/X=f32:1x3x4/fill=random"),
+      1);
+  EXPECT_THAT(out, HasSubstr("never written"));
+}
+
+TEST_F(Bench, GoesOnWithoutASecondDeviceThatIsLost) {
+  EXPECT_EQ(bench(test_device("misbehaving") +
+                  " --device REFERENCE --against MISBEHAVING --against-config"
+                  " FAULT=crash --against-config TOMBSTONE=gone --filter "
+                  "Relu-14/X=f32:1x3/fill=random,Relu-14/X=f32:1x4/fill=random"),
+            0)
+      << err;
+  EXPECT_EQ(count("passed"), 2);
+}
+
+TEST_F(Bench, GivesTheTimeOnAGpu) {
+  ASSERT_EQ(bench("--device GPU" + product), 0) << err;
+  EXPECT_GT(speed()["device_seconds"], 0);
 }
 
 TEST_F(Bench, RefusesATimeThatWouldTimeOut) {

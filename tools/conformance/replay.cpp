@@ -44,6 +44,8 @@ std::string selection_options(const Arguments& arguments) {
   for (const std::filesystem::path file : arguments.model.inputs.files)
     option("input", file.filename());
   for (const std::string& dimension : arguments.model.inputs.dimensions) option("dim", dimension);
+  // Cases that run side by side slow each other down.
+  if (arguments.run.timed_seconds > 0) option("jobs", std::to_string(arguments.run.jobs));
   return join(options, " ");
 }
 

@@ -140,6 +140,7 @@ class Misbehaving : public Device {
     if (is("throw")) fail("no kernel");
     if (fault_ == "throw from three on" && shape[1] >= 3) fail("no kernel");
     if (is("no output")) return;
+
     if (is("shape")) ++shape.back();
 
     const std::span<std::byte> y = run.output(0, result.type(), shape).bytes();
@@ -147,6 +148,7 @@ class Misbehaving : public Device {
       late_work_.emplace_back(result, y.data());
       return;
     }
+    if (is("skip fifth run") && earlier_runs == 4) return;
     if (is("error but ok")) run.reply.error(run.reply.context, "the launch failed");
     const std::size_t size = result.bytes().size();
     std::copy_n(result.data(), is("skip last channel") ? size / 3 * 2 : size, y.data());
