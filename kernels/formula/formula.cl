@@ -36,6 +36,8 @@
 
 #define DEFINE_INTEGER(Integer)                                                  \
   INLINE ulong apply_##Integer(int operation, Integer a, Integer b, Integer c) { \
+    /* Spelled out, it becomes an instruction that Oclgrind lacks. */ \
+    if (operation == op_magnitude) return abs(a); \
     typedef Integer T;                                                           \
     switch (operation) {                                                         \
       GENERAL_OPERATIONS(INTEGER_CASE)                                           \

@@ -102,7 +102,8 @@ Gpu::Gpu(const sdk::OpenOptions& options)
                            stopwatch_.is_on() ? CL_QUEUE_PROFILING_ENABLE : 0)),
       kernels_(context_.get(), device_, cache_folder_, options.property("DUMP_DIR")),
       pool_{context_.get()},
-      mirror_(context_.get(), device_.id, queue_.get()),
+      // Oclgrind keeps tens of bytes for each one, and goes through them after every kernel.
+      mirror_(context_.get(), device_.id, queue_.get(), device_.is_oclgrind() ? 1 << 12 : 1 << 24),
       layers_(*this, options),
       products_(products_of(options, device_)),
       has_f64_(device_info<cl_device_fp_config>(device_.id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0),

@@ -6,8 +6,6 @@
 namespace plumb::gpu {
 namespace {
 
-constexpr std::size_t least_capacity = std::size_t{16} << 20;
-
 // PoCL remembers the gaps between all the sub-buffers that a buffer ever had, and slows down.
 constexpr int runs_per_buffer = 256;
 
@@ -20,10 +18,12 @@ void Mirror::Unmap::operator()(std::byte* data) const {
   clFinish(queue);
 }
 
-Mirror::Mirror(cl_context context, cl_device_id device, cl_command_queue queue)
+Mirror::Mirror(cl_context context, cl_device_id device, cl_command_queue queue,
+               std::size_t least_capacity)
     : context_(context),
       queue_(queue),
-      alignment_(device_info<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8) {}
+      alignment_(device_info<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8),
+      least_capacity_(least_capacity) {}
 
 Mirror::Chunk& Mirror::chunk_with_room(std::size_t bytes) {
   for (Chunk& chunk : chunks_) {
@@ -31,7 +31,7 @@ Mirror::Chunk& Mirror::chunk_with_room(std::size_t bytes) {
   }
   // Those that are idle are all too small, and would pile up as shapes grow.
   chunks_.remove_if([](const Chunk& chunk) { return chunk.placements.empty(); });
-  const std::size_t capacity = round_up(bytes, least_capacity);
+  const std::size_t capacity = round_up(bytes, least_capacity_);
   Chunk chunk{.capacity = capacity,
               .pinned = create_buffer(context_, capacity, CL_MEM_ALLOC_HOST_PTR)};
   void* mapped =

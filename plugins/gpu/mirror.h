@@ -19,7 +19,8 @@ class Mirror {
     bool download;
   };
 
-  Mirror(cl_context context, cl_device_id device, cl_command_queue queue);
+  Mirror(cl_context context, cl_device_id device, cl_command_queue queue,
+         std::size_t least_capacity);
 
   // The buffer lasts until clear().
   cl_mem place(const Region& region);
@@ -65,6 +66,7 @@ class Mirror {
   cl_context context_;
   cl_command_queue queue_;
   std::size_t alignment_;
+  std::size_t least_capacity_;
   std::list<Chunk> chunks_;
 };
 
