@@ -22,7 +22,7 @@ class GpuProducts : public Program {
 
 TEST_F(GpuProducts, EachPortableTilePasses) {
   expect_all_pass("tiled", {"Conv-22/X=f32:2x3x53x59/W=f32:131x3x3x3/fill=ints+random",
-                            "Conv-22/X=f32:2x3x53x59/W=f32:120x3x3x3/fill=ints+random",
+                            "Conv-22/X=f32:2x3x53x59/W=f32:121x3x3x3/fill=ints+random",
                             "Conv-22/X=f32:2x70x9x7/W=f32:35x70x3x3/fill=ints+random"});
   for (const char* tile : {"32x64", "64x128", "128x64", "join"}) {
     EXPECT_THAT(kernels_reached(report), Contains(ContainsRegex(tile)));
