@@ -25,7 +25,7 @@ class Layer:
         return int(found[1]) if found else absent
 
     def describe(self) -> str:
-        words = ["×".join(map(str, shape)) for shape in self.shapes]
+        words = ["\N{MULTIPLICATION SIGN}".join(map(str, shape)) for shape in self.shapes]
         for name, form in (("strides", "stride {}"), ("group", "{} groups")):
             if self.attribute(name, 1) > 1:
                 words.append(form.format(self.attribute(name, 1)))
