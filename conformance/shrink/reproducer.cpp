@@ -37,7 +37,7 @@ Value limit(Value value, int side) {
     double& real = value.reals[i];
     const bool flushes =
         !value.verbatim && std::abs(real) - bound < reference::flush_limit(value.type);
-    real = std::clamp(real + side * bound, value.lowest, value.highest);
+    real = std::clamp(bound > 0 ? real + side * bound : real, value.lowest, value.highest);
     // Only a copy must keep the sign of a zero.
     if ((flushes && side * real < 0) || (real == 0 && !value.verbatim)) real = side * 0.0;
     if (bound == infinity) real = side < 0 ? 2 : 1;

@@ -168,6 +168,17 @@ def difference(actual: Any, lowest: Any, highest: Any) -> str:
     return f"{np.sum(~right)} of {right.size} wrong: {list(at)} is {got}, not {allowed}"
 
 
+def is_random(model: onnx.ModelProto, inputs: dict[str, Any]) -> bool:
+    """Whether the folder holds just one of many right draws."""
+    for node in model.graph.node:
+        if node.op_type == "Bernoulli":
+            return not np.all(np.isin(inputs.get(node.input[0], 0.5), (0, 1)))
+        trains = node.op_type == "Dropout" and any(node.input[2:])
+        if trains or node.op_type.startswith(("Random", "Multinomial")):
+            return True
+    return False
+
+
 def first_fault(folder: Path) -> str:
     about = json.loads((folder / "fault.json").read_text(encoding="utf-8"))
     config = {key: value for key, value in about["config"].items() if key != "LIBRARY"}
@@ -196,6 +207,8 @@ def first_fault(folder: Path) -> str:
             return f"{data.name}: an input of this or an earlier run has changed"
         except Exception as error:  # A runtime raises types of its own.
             return "refuses: " + " ".join(str(error).split())[-300:]
+        if is_random(model, inputs):
+            raise CannotReplayError("it runs, and its output is random")
         for i, (actual, value) in enumerate(zip(outputs, model.graph.output, strict=True)):
             limits = (read(data / f"{end}_{i}.pb", value.type) for end in ("lowest", "highest"))
             if found := difference(actual, *limits):
