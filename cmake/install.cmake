@@ -64,7 +64,8 @@ write_basic_package_version_file(PlumblineConfigVersion.cmake COMPATIBILITY Same
 install(FILES cmake/PlumblineConfig.cmake ${PROJECT_BINARY_DIR}/PlumblineConfigVersion.cmake
   DESTINATION lib/cmake/Plumbline)
 
-if(BUILD_TESTING AND PLUMB_COPY_LIBRARIES)
+# An outside project could not link what a sanitizer has built.
+if(BUILD_TESTING AND PLUMB_COPY_LIBRARIES AND CMAKE_BUILD_TYPE STREQUAL Release)
   add_test(NAME Install.TheTreeMovesAndServesAnOutsideProject
     COMMAND ${PROJECT_SOURCE_DIR}/tools/dev/install-test.sh ${PROJECT_BINARY_DIR} ${CMAKE_PREFIX_PATH})
   set_tests_properties(Install.TheTreeMovesAndServesAnOutsideProject PROPERTIES
