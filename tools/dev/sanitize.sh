@@ -13,15 +13,22 @@ mkdir "$findings"
 # Tests plant crashes and ask for absurd sizes.
 common="log_path='$findings/report' handle_segv=0 handle_sigbus=0 handle_sigfpe=0 allocator_may_return_null=1"
 export ASAN_OPTIONS=$common
-export UBSAN_OPTIONS="$common print_stacktrace=1"
+# Beside ASan, only its summary reaches the file. The rest goes to standard error.
+export UBSAN_OPTIONS="$common print_stacktrace=1 print_summary=1"
 export LSAN_OPTIONS="suppressions='$root/tools/dev/lsan.supp' print_suppressions=0"
-export TSAN_OPTIONS="$common suppressions='$root/tools/dev/tsan.supp'"
+export TSAN_OPTIONS=$common
 
 status=0
+if [[ $preset == tsan ]]; then
+  run=("$build/bin/conformance" --report "$build/report.json" --jobs 4)
+  "${run[@]}" --device REFERENCE --level smoke || status=$?
+  for device in REFERENCE CPU; do "${run[@]}" --device $device --filter 'api/concurrent*' || status=$?; done
+  set -- -R BadDevice "$@"
+fi
 "$root/.env/toolchain/bin/ctest" --test-dir "$build" --parallel "$(nproc)" --output-on-failure \
   --no-tests=error "$@" || status=$?
 if compgen -G "$findings/*" >/dev/null; then
-  grep --no-filename -E 'SUMMARY|runtime error' "$findings"/* | sort | uniq --count || true
+  grep --no-filename SUMMARY "$findings"/* | sort | uniq --count || true
   echo "sanitize: the reports are in ${findings#"$root"/}" >&2
   exit 1
 fi

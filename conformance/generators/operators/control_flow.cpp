@@ -198,7 +198,7 @@ CaseSpec scan_case(ElementType type, const Shape& state, const Integers& axes,
     Operand input{text("{}.{}", scan_operands, spec.operands.size()), type};
     for (const std::int64_t length : lengths) {
       Shape& shape = input.shapes.emplace_back(state);
-      shape.insert(axis < 0 ? shape.end() + axis + 1 : shape.begin() + axis, length);
+      shape.insert(axis < 0 ? shape.end() + (axis + 1) : shape.begin() + axis, length);
     }
     spec.operands.push_back(input);
   }
