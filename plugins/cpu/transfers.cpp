@@ -116,8 +116,12 @@ INLINE inline To converted(From x) {
     return x.byte != 0 ? 1 : 0;
   } else if constexpr (std::is_same_v<To, Bool>) {
     return {x != 0};
-  } else if constexpr (std::is_same_v<From, float> && std::is_integral_v<To> && sizeof(To) < 4) {
-    return static_cast<To>(static_cast<std::int32_t>(x));
+  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+    // ONNX leaves the result out of range open, but C++ would leave the whole program so.
+    using Whole = std::conditional_t<(sizeof(To) < 4), std::int32_t, To>;
+    constexpr auto lowest = static_cast<From>(std::numeric_limits<Whole>::lowest());
+    constexpr From beyond = 2 * static_cast<From>((std::numeric_limits<Whole>::max() >> 1) + 1);
+    return static_cast<To>(static_cast<Whole>(x > lowest && x < beyond ? x : lowest));
   } else {
     return static_cast<To>(x);
   }

@@ -15,7 +15,6 @@ common="log_path='$findings/report' handle_segv=0 handle_sigbus=0 handle_sigfpe=
 export ASAN_OPTIONS=$common
 # Beside ASan, only its summary reaches the file. The rest goes to standard error.
 export UBSAN_OPTIONS="$common print_stacktrace=1 print_summary=1"
-export LSAN_OPTIONS="suppressions='$root/tools/dev/lsan.supp' print_suppressions=0"
 export TSAN_OPTIONS=$common
 
 status=0
