@@ -20,9 +20,11 @@ namespace plumb {
 namespace {
 
 JobReply vet(const Job& job) {
-  // A smaller input can mean a boundless output.
+  // A smaller input can mean a boundless output. A sanitizer's own memory is beyond any such limit.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(_GLIBCXX_TSAN)
   constexpr rlimit memory{4UL << 30, 4UL << 30};
   setrlimit(RLIMIT_DATA, &memory);
+#endif
   return {.validity = validity_of(job.vet, job.seed)};
 }
 
