@@ -98,7 +98,9 @@ class Misbehaving : public Device {
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED;
     }
     if (fault_ == "leak descriptors") {
-      while (open("/dev/null", O_RDONLY) >= 0) spoiled_ = true;
+      // A sanitizer needs a few of its own.
+      for (int left = getdtablesize() - 32; left > 0; --left) open("/dev/null", O_RDONLY);
+      spoiled_ = true;
     }
     if (fault_ == "leak threads") {
       leak_threads(300 + 4 * static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)));
