@@ -17,8 +17,8 @@ std::vector<std::string> seeds(const Folder&) {
           "ConstantOfShape-21/input=i64:2:const@2_3/value=i8:1@-7/fill=ints",
           "Optional-15/type=sequence:f32/outputs=1/fill=ints",
           "StringNormalizer-10/X=string:2@a%20b_%/stopwords=a_b/fill=ints",
-          "\xEF\xBB\xBF# Known.\r\nConv-*/W=f32:[5-7]* failed,crashed A reason\r\n\r\n"
-          "Relu timed_out Another\r\nmy\\ folder error A third"};
+          std::string("\xEF\xBB\xBF# Known.\r\nConv-*/W=f32:[5-7]* failed,crashed A reason\r\n\r\n"
+                      "Relu timed_out Another\r\nmy\\ folder error A third")};
 }
 
 bool run_id(std::string_view input) {

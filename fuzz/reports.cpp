@@ -62,7 +62,7 @@ void publish(Report report, const CaseStream& cases, const Folder& folder) {
   print_summary(out, report);
   print_diff(out, diff);
   to_markdown(report, &diff);
-  digest_run(report, cases, [&](const CaseStream&) { return diff; });
+  digest_run(report, cases, [&](const CaseStream&) { return std::optional(diff); });
   write_junit("/dev/null", report, cases);
 }
 

@@ -21,8 +21,8 @@ TEST(Inference, GivesUpOnInvalidNodes) {
            "LayerNormalization-17/X=f32:3x5:ints/Scale=f32:5:ints/axis=2147483648/outputs=2",
            "DepthToSpace-13/input=f32:3x16x6x2/blocksize=1099511627776",
            "Split-18/input=f32:7/num_outputs=1099511627776/outputs=2",
-           "Attention-23/Q=f32:1x2x4:ints/K=f32:1x2x4:ints/V=f32:1x2x4:ints/kv_num_heads=0/"
-           "q_num_heads=1",
+           ("Attention-23/Q=f32:1x2x4:ints/K=f32:1x2x4:ints/V=f32:1x2x4:ints/kv_num_heads=0/"
+            "q_num_heads=1"),
        }) {
     const Model model = model_of(id);
     EXPECT_EQ(inferred(model).graph.outputs.at(0).type, ElementType::undefined) << id;

@@ -58,6 +58,9 @@ void check_layout(Lab& lab, Layout layout, bool in_place, ElementType type) {
     }
   };
   const auto core = lab.new_core();
+  if (!std::ranges::contains(core->available_devices(), "REFERENCE")) {
+    fail<Unsupported>("it needs the device REFERENCE");
+  }
   core->add_extension({{ramp}}, "REFERENCE");
   const Model model = model_of(*core, "ChannelRamp", {{type, {2, 19, 3, Dimension::dynamic}}});
   ramp.reference = nullptr;

@@ -220,12 +220,12 @@ KERNEL tensor_product(TensorPlan plan, global const uint4* packed, global float4
     add_terms(&work, &plan, false, plan.downwards, false);
   }
 
-  if (plan.parts.value > 1 &&
-      !join_parts(sums, part, plan.parts.value,
-                  partial + (long)tile * plan.parts.value * BLOCKS * GROUP_SIZE, arrivals + tile,
-                  &arrived)) {
-    return;
-  }
+  const bool is_last = plan.parts.value == 1 ||
+                       join_parts(sums, part, plan.parts.value,
+                                  partial + (long)tile * plan.parts.value * BLOCKS * GROUP_SIZE,
+                                  arrivals + tile, &arrived);
+  // On PoCL, a return between these barriers gives wrong sums now and then.
+  if (!EMULATED && !is_last) return;
 
   local float* rows = (local float*)buffers + id / 32 * 16 * OUTPUT_PITCH;
   local float* own = rows + lane / 4 * OUTPUT_PITCH + lane % 4 * 2;
@@ -250,7 +250,7 @@ KERNEL tensor_product(TensorPlan plan, global const uint4* packed, global float4
       *sum = plain_sum(&operands, row, locate_column(&operands, column), size.inner);
     }
     warp_barrier();
-    store_rows(&operands, &plan, rows, warp_row + 16 * block, warp_column);
+    if (is_last) store_rows(&operands, &plan, rows, warp_row + 16 * block, warp_column);
     warp_barrier();
   }
 }

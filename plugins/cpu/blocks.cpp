@@ -45,6 +45,8 @@ INLINE inline bool within(const float* x, int64_t count, float lowest, float hig
 #define VECTOR_LOOP(name) LOOP(name, math::name(a))
 #define BINARY_LOOP(name) LOOP(name, std::name(a, b))
 
+// Both checks misread what the table of operations expands to.
+// NOLINTBEGIN(bugprone-branch-clone, misc-redundant-expression)
 template <class T>
 [[gnu::noinline]] void call_library(sdk::Operation operation, int64_t count, const T* as,
                                     const T* bs, const T* cs, T* y) {
@@ -55,8 +57,6 @@ template <class T>
   }
 }
 
-// Both checks misread what the table of operations expands to.
-// NOLINTBEGIN(bugprone-branch-clone, misc-redundant-expression)
 template <class T>
 INLINE inline void apply_as(sdk::Operation operation, int64_t count, const Arguments& arguments,
                             void* result) {

@@ -30,9 +30,9 @@ class Arena {
   Memory take(std::size_t wanted) {
     const std::size_t bytes = rounded_up(wanted, line);
     const std::scoped_lock lock(mutex_);
-    if (const Memory open = open_.lock(); open && bytes <= left_) {
+    if (Memory open = open_.lock(); open && bytes <= left_) {
       left_ -= bytes;
-      return {open, end_ - left_ - bytes};
+      return {std::move(open), end_ - left_ - bytes};
     }
     const std::size_t length = rounded_up(std::max(bytes, 4 * huge_page), huge_page);
     void* start = mmap(nullptr, length + huge_page, PROT_READ | PROT_WRITE,

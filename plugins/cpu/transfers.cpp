@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <type_traits>
 
@@ -27,7 +28,8 @@ INLINE inline void visit_width(int64_t width, Visit visit) {
 }
 
 INLINE inline bool is_inside(uint64_t position, const Places& places) {
-  return position < static_cast<uint64_t>(places.size);
+  const auto size = static_cast<uint64_t>(places.size);
+  return position < size;
 }
 
 // Calls whole(row, start) for each row that lies inside the tensor, and part(row, start) for
@@ -110,8 +112,8 @@ INLINE inline To converted(From x) {
   } else if constexpr (std::is_same_v<To, Bf16>) {
     // To nearest even. The carry could turn a NaN into something else.
     const auto bits = std::bit_cast<std::uint32_t>(x);
-    return {static_cast<std::uint16_t>(x != x ? (bits >> 16) | 0x40
-                                              : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16)};
+    return {static_cast<std::uint16_t>(std::isnan(x) ? (bits >> 16) | 0x40
+                                                     : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16)};
   } else if constexpr (std::is_same_v<From, Bool>) {
     return x.byte != 0 ? 1 : 0;
   } else if constexpr (std::is_same_v<To, Bool>) {
@@ -136,12 +138,8 @@ INLINE inline void convert_as(int64_t count, const void* x, void* y) {
 }
 
 // The compiler does not vectorise conversions of f16.
-[[gnu::target("default")]] void convert_halves(bool widens, int64_t count, const void* x, void* y) {
-  (widens ? convert_as<_Float16, float> : convert_as<float, _Float16>)(count, x, y);
-}
-
-[[gnu::target("arch=x86-64-v3")]] void convert_halves(bool widens, int64_t count, const void* x,
-                                                      void* y) {
+[[gnu::target("avx2,f16c")]] void convert_halves_with_f16c(bool widens, int64_t count,
+                                                           const void* x, void* y) {
   int64_t i = 0;
   if (widens) {
     const auto* in = static_cast<const _Float16*>(x);
@@ -159,6 +157,11 @@ INLINE inline void convert_as(int64_t count, const void* x, void* y) {
                      _mm256_cvtps_ph(_mm256_loadu_ps(in + i), _MM_FROUND_TO_NEAREST_INT));
   }
   convert_as<float, _Float16>(count - i, in + i, out + i);
+}
+
+void convert_halves(bool widens, int64_t count, const void* x, void* y) {
+  if (__builtin_cpu_supports("x86-64-v3")) return convert_halves_with_f16c(widens, count, x, y);
+  (widens ? convert_as<_Float16, float> : convert_as<float, _Float16>)(count, x, y);
 }
 
 template <class Visit>
