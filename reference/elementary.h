@@ -12,7 +12,7 @@ namespace plumb::reference::elementary {
 namespace detail {
 
 // ln 2 in two parts. The first has so few bits that its product with any exponent is exact.
-inline constexpr double ln2_high = 0x1.62e42fee00000p-1;
+inline constexpr double ln2_high = 0x1.62e42fee00000p-1;  // NOLINT(modernize-use-std-numbers)
 inline constexpr double ln2_low = 0x1.a39ef35793c76p-33;
 
 // Adding this rounds to a whole number, and leaves that in the low bits.
@@ -36,7 +36,7 @@ struct Reduced {
   double r;
   double tail;
 
-  explicit Reduced(double x) : k(nearest_whole(x * 0x1.71547652b82fep0)) {
+  explicit Reduced(double x) : k(nearest_whole(x * std::numbers::log2e)) {
     const double high = x - k * ln2_high;
     const double low = k * ln2_low;
     r = high - low;

@@ -39,7 +39,7 @@ struct Session {
 struct ShorterFirst {
   bool operator()(std::string_view a, std::string_view b) const {
     if (a.size() != b.size()) return a.size() < b.size();
-    return std::lexicographical_compare(a.rbegin(), a.rend(), b.rbegin(), b.rend());
+    return std::ranges::lexicographical_compare(a.rbegin(), a.rend(), b.rbegin(), b.rend());
   }
 };
 

@@ -53,7 +53,7 @@ struct Function {
   // The limit is this many units in the last place of `scale`, which is |y| where there is none.
   // A larger scale stands for the conditioning, or for the terms that cancel in the usual formula.
   double ulps = 0;
-  Formula<double, double> scale{};  // Of x and y.
+  Formula<double, double> scale;  // Of x and y.
 
   // How far an error in x can move the value. Null where the ends of the interval tell.
   double (*spread)(Estimate x, Parameters) = nullptr;

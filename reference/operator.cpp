@@ -13,7 +13,7 @@ namespace {
 // A value that is not widened belongs to a Scope, which holds none as a constant.
 const Value& widened(const Value& value) {
   if (value.stored != nullptr) const_cast<Value&>(value).widen();
-  return value;
+  return value;  // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary.
 }
 
 }  // namespace

@@ -164,9 +164,10 @@ Winner Winner::of(const Row& row, ElementType type, bool largest, bool last) {
   const double peak = sign * row.peak(sign);
   if (std::isnan(peak))
     return {best_index(row.reals, last, [&](double x) { return sign * x; }), false};
-  Winner winner{last ? row.reals.rend() - std::find(row.reals.rbegin(), row.reals.rend(), peak) - 1
-                     : std::ranges::find(row.reals, peak) - row.reals.begin(),
-                true};
+  Winner winner{
+      last ? row.reals.rend() - std::ranges::find(row.reals.rbegin(), row.reals.rend(), peak) - 1
+           : std::ranges::find(row.reals, peak) - row.reals.begin(),
+      true};
   const Estimate best = row[winner.index];
   for (std::int64_t i = 0; i < std::ssize(row.bound); ++i) {
     const double margin = best.bound + row.bound[i];

@@ -1,6 +1,7 @@
 // Reading operands as they are stored, and vectorising, must change nothing but time and memory.
 
 #include <fstream>
+#include <iostream>
 
 #include "reference/indexing.h"
 #include "reference/interception.h"
@@ -115,7 +116,7 @@ TEST_F(Streaming, PrintsADigestOfItsValues) {
     ASSERT_FALSE(y.reals.empty());
     for (const double x : y.reals) digest = digest * 31 + std::bit_cast<std::size_t>(x);
   }
-  std::printf("digest %zx with vectors of %d\n", digest, vector_bytes);
+  std::cout << text("digest {:x} with vectors of {}\n", digest, vector_bytes);
 }
 
 TEST_F(Streaming, GivesTheSameValuesWithEveryInstructionSet) {
