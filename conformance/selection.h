@@ -28,7 +28,6 @@ struct CaseRef {
   // For a case that is no model with data, and reaches its verdict by itself.
   std::function<CaseResult(const Trial&)> run;
 
-  [[nodiscard]] bool is_generated() const { return folder.empty() && !build && !run; }
   [[nodiscard]] Case load(std::uint64_t seed) const;
 };
 
