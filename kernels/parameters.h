@@ -2,7 +2,7 @@
 // only 32-bit members, and has no include guard. Shapes travel here, which lets one build of a
 // kernel serve them all.
 
-// NOLINTBEGIN(modernize-*)
+// NOLINTBEGIN(modernize-*, performance-enum-size)
 
 // Divides by multiplying: n / value == (mul_hi(n, multiplier) + n) >> shift for n below 2^31.
 typedef struct {
@@ -121,8 +121,9 @@ typedef struct {
   int type;
   int operand;
   int a, b, c;
-  int first_axis;
+  int first_axis;  // Of those that lie inside the outermost.
   int axis_count;
+  int outer_stride;
   unsigned int low, high;  // A constant, a walk's offset, or the size of the operand.
 } FormulaStep;
 
@@ -131,4 +132,43 @@ typedef struct {
   int stride;
 } FormulaAxis;
 
-// NOLINTEND(modernize-*)
+// A formula, or if it has no steps an accumulation. See formula/accumulate.cl.
+typedef struct {
+  int count;  // Of elements or chunks.
+  int first_step;
+  int step_count;
+
+  int operation;
+  int domain;
+  int running;
+  int length;
+  int chunk;
+  Divisor chunks;
+  Divisor inner;
+  int x, y;
+  int totals;  // -1 where there are none.
+} Task;
+
+// Of one launch.
+#define MAX_TASKS 32
+#define MAX_TASK_STEPS 192
+#define MAX_TASK_OPERANDS 32
+
+// One direction of an RNN, a GRU or an LSTM, which have 1, 3 and 4 gates.
+typedef struct {
+  int gates;
+  int steps;
+  int batch;
+  int size;
+  int backwards;
+  int resets_late;
+  int couples_gates;
+  int functions[3];
+  float clip;
+} RecurrentLayer;
+
+enum { SIGMOID_GATE, TANH_GATE, RELU_GATE };
+
+#define MAX_RECURRENT_SIZE 512
+
+// NOLINTEND(modernize-*, performance-enum-size)

@@ -1,5 +1,5 @@
-// Runs a pointwise formula, one work-item for each element. A register holds the bits of an f32,
-// an f64 or an integer. With STEPS defined the same code is compiled for one formula.
+// One instruction of a pointwise formula, for one element. A register holds the bits of an f32, an
+// f64 or an integer.
 
 #pragma OPENCL FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wbitwise-conditional-parentheses"
@@ -88,24 +88,25 @@ INLINE void store_bits(int type, global void* p, int i, ulong bits) {
   }
 }
 
-INLINE int walk(global const FormulaAxis* axes, int count, int offset, int element) {
-  for (int axis = 0; axis < count - 1; ++axis) {
+INLINE int walk(global const FormulaAxis* axes, int count, FormulaStep step, int element) {
+  int offset = step.low;
+  for (int axis = step.first_axis; axis < step.first_axis + count - 1; ++axis) {
     offset += split_off(&element, axes[axis].extent) * axes[axis].stride;
   }
-  return offset + element * axes[count - 1].stride;
+  return offset + element * step.outer_stride;
 }
 
 // Takes from `step` only what differs between the uses of one compiled formula.
 INLINE ulong execute(int operation, int domain, int type, global void* p, ulong a, ulong b, ulong c,
-                     int axis_count, global const FormulaStep* step, global const FormulaAxis* axes,
+                     int axis_count, FormulaStep step, global const FormulaAxis* axes,
                      int element) {
-  if (operation == op_constant) return upsample(step->high, step->low);
+  if (operation == op_constant) return upsample(step.high, step.low);
   if (operation == op_convert) return converted(type, domain, a);
   if (operation < op_convert) {
     ulong at = operation == op_fetch ? a : b;
     if (axis_count > 0) {
-      at = (long)walk(axes + step->first_axis, axis_count, step->low, element);
-    } else if (at >= step->low) {
+      at = (long)walk(axes, axis_count, step, element);
+    } else if (at >= step.low) {
       return 0;
     }
     if (operation == op_position) return at;
@@ -119,31 +120,4 @@ INLINE ulong execute(int operation, int domain, int type, global void* p, ulong 
     return as_ulong(apply_double(operation, as_double(a), as_double(b), as_double(c)));
 #endif
   return domain == I64 ? apply_long(operation, a, b, c) : apply_ulong(operation, a, b, c);
-}
-
-// clang-format off
-#define OPERAND(i) (i < 6 ? (i < 3 ? (i == 0 ? p0 : i == 1 ? p1 : p2) : (i == 3 ? p3 : i == 4 ? p4 : p5)) \
-                          : (i < 9 ? (i == 6 ? p6 : i == 7 ? p7 : p8) : (i == 9 ? p9 : i == 10 ? p10 : p11)))
-// clang-format on
-#define STEP(i, operation, domain, type, operand, a, b, c, axis_count)                          \
-  registers[i] = execute(operation, domain, type, OPERAND(operand), registers[a], registers[b], \
-                         registers[c], axis_count, steps + i, axes, element);
-
-KERNEL formula(int count, int length, global const FormulaStep* restrict steps, global void* p0,
-               global void* p1, global void* p2, global void* p3, global void* p4, global void* p5,
-               global void* p6, global void* p7, global void* p8, global void* p9, global void* p10,
-               global void* p11) {
-  const int element = get_global_id(0);
-  if (element >= count) return;
-  global const FormulaAxis* axes = (global const FormulaAxis*)(steps + length);
-  ulong registers[MAX_INSTRUCTIONS];
-  registers[0] = 0;
-#ifdef STEPS
-  STEPS
-#else
-  for (int i = 0; i < length; ++i) {
-    global const FormulaStep* s = steps + i;
-    STEP(i, s->operation, s->domain, s->type, s->operand, s->a, s->b, s->c, s->axis_count)
-  }
-#endif
 }

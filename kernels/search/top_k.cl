@@ -28,29 +28,41 @@ KERNEL top_k_keys(int count, int length, int step, int type, int largest, global
   entries[i] = (ulong2)(largest ? ~key : key, i % length);
 }
 
-// Merges sorted runs in pairs. An entry's new place is its place in its own run, plus the number
-// of entries that precede it in the other.
-KERNEL top_k_merge(int count, int length, int run, global const ulong2* from, global ulong2* to) {
-  const int i = get_global_id(0);
-  if (i >= count) return;
-  const int index = i % length;
-  const int line = i - index;
-  const int own = index / run;
-  const int other = (own ^ 1) * run;
-  const ulong2 entry = from[i];
-
+// How many of a sorted run's entries come before the key. Those of an earlier run win a tie.
+int preceding(global const ulong2* run, int length, ulong key, bool earlier) {
   int low = 0;
-  int high = clamp(length - other, 0, run);
+  int high = length;
   while (low < high) {
     const int middle = (low + high) / 2;
-    const ulong key = from[line + other + middle].x;
-    if (key < entry.x || (key == entry.x && own % 2 == 1)) {
+    const ulong other = run[middle].x;
+    if (other < key || (other == key && earlier)) {
       low = middle + 1;
     } else {
       high = middle;
     }
   }
-  to[line + (own & ~1) * run + index % run + low] = entry;
+  return low;
+}
+
+// Merges sorted runs, WAYS at a time. An entry's new place is its place in its own run, plus the
+// number of entries that precede it in the others. Only the first `taken` of a run are kept.
+KERNEL top_k_merge(int count, int length, int run, int taken, global const ulong2* from,
+                   global ulong2* to) {
+  const int i = get_global_id(0);
+  const int index = i % length;
+  int place = index % run;
+  if (i >= count || place >= taken) return;
+  const int line = i - index;
+  const int own = index / run;
+  const int first = own / WAYS * WAYS;
+  const int end = min(first + WAYS, (length - 1) / run + 1);
+  const ulong2 entry = from[i];
+  for (int other = first; other < end; ++other) {
+    if (other == own) continue;
+    const int kept = min(min(run, taken), length - other * run);
+    place += preceding(from + (line + other * run), kept, entry.x, other < own);
+  }
+  if (place < taken) to[line + first * run + place] = entry;
 }
 
 KERNEL top_k_gather(int count, int length, int step, int taken, int width,

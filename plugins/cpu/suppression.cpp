@@ -1,5 +1,4 @@
-// The shared NonMaxSuppression works on all boxes at once, which suits a GPU. A processor does
-// better to compare each box, best first, with the few that it has kept.
+// NonMaxSuppression compares each box, best first, with the few that it has kept.
 
 #include <algorithm>
 #include <cmath>

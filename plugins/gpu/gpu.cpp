@@ -14,12 +14,22 @@ namespace {
 using sdk::Operator;
 
 constexpr std::array table{
-    Operator{"Conv", convolution},        Operator{"ConvTranspose", convolution},
-    Operator{"ConvInteger", convolution}, Operator{"QLinearConv", convolution},
-    Operator{"DeformConv", convolution},  Operator{"MaxPool", pool},
-    Operator{"AveragePool", pool},        Operator{"MatMul", matrix_product},
-    Operator{"Gemm", matrix_product},     Operator{"Det", determinant},
-    Operator{"Softmax", softmax},         Operator{"TopK", top_k},
+    Operator{"Conv", convolution},
+    Operator{"ConvTranspose", convolution},
+    Operator{"ConvInteger", convolution},
+    Operator{"QLinearConv", convolution},
+    Operator{"DeformConv", convolution},
+    Operator{"MaxPool", pool},
+    Operator{"AveragePool", pool},
+    Operator{"MatMul", matrix_product},
+    Operator{"Gemm", matrix_product},
+    Operator{"Det", determinant},
+    Operator{"Softmax", softmax},
+    Operator{"TopK", top_k},
+    Operator{"NonMaxSuppression", suppress_non_maxima},
+    Operator{"RNN", recurrent},
+    Operator{"GRU", recurrent},
+    Operator{"LSTM", recurrent},
 };
 
 void expect_indexable(const Shape& shape) {
@@ -104,6 +114,7 @@ Gpu::Gpu(const sdk::OpenOptions& options)
       pool_{context_.get()},
       // Oclgrind keeps tens of bytes for each one, and goes through them after every kernel.
       mirror_(context_.get(), device_.id, queue_.get(), device_.is_oclgrind() ? 1 << 12 : 1 << 24),
+      tasks_(*this),
       layers_(*this, options),
       products_(products_of(options, device_)),
       has_f64_(device_info<cl_device_fp_config>(device_.id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0),
@@ -186,12 +197,19 @@ void Gpu::copy(const sdk::Value& from, const sdk::Value& to) {
 }
 
 void Gpu::finish() {
+  tasks_.flush();
   mirror_.download();
   pool_.uploading.clear();
   mirror_.clear();
 }
 
 void Gpu::abandon() {
+  // Among the tasks may be folded nodes, which later runs rely on.
+  try {
+    tasks_.flush();
+  } catch (const Error&) {
+    tasks_.clear();
+  }
   clFinish(queue_.get());
   pool_.uploading.clear();
   mirror_.clear();
@@ -207,6 +225,7 @@ const sdk::Value& Gpu::counters() {
 }
 
 cl_command_queue Gpu::queue() {
+  tasks_.flush();
   mirror_.upload();
   return queue_.get();
 }

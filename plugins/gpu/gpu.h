@@ -4,6 +4,7 @@
 #include "plugins/gpu/kernel_cache.h"
 #include "plugins/gpu/memory.h"
 #include "plugins/gpu/stopwatch.h"
+#include "plugins/gpu/task_queue.h"
 
 namespace plumb::gpu {
 
@@ -50,11 +51,19 @@ class Gpu : public sdk::Backend {
   // What products are planned for. An emulator takes the decisions of an H100.
   [[nodiscard]] int compute_units() const { return device_.emulated ? 132 : device_.compute_units; }
 
+  // The size of a work-group that has a long job to itself. An emulator gains nothing by width.
+  [[nodiscard]] int wide_group() const { return device_.emulated ? 64 : 256; }
+
+  // The build option that rounds divisions and roots correctly, if the device has it.
+  [[nodiscard]] std::string exact_division() const {
+    return rounds_division_ ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
+  }
+
   // Integers for work-groups to count each other in. They are 0 between kernels.
   static constexpr std::int64_t counter_count = 4096;
   const sdk::Value& counters();
 
-  // With the uploads queued that a command may need, so resolve its buffers first.
+  // With the uploads and tasks queued that a command may need, so resolve its buffers first.
   cl_command_queue queue();
 
   // Queues work that counts as the device's own: a clEnqueue... function, and its arguments
@@ -73,6 +82,7 @@ class Gpu : public sdk::Backend {
   KernelCache kernels_;
   BufferPool pool_;
   Mirror mirror_;
+  TaskQueue tasks_;
   custom::Layers layers_;
   Products products_;
   sdk::Value counters_;

@@ -68,16 +68,20 @@ void Argument::set(cl_kernel kernel, cl_uint index) const {
   check(clSetKernelArg(kernel, index, bytes.size(), bytes.data()), "clSetKernelArg");
 }
 
+void enqueue_kernel(Gpu& gpu, cl_kernel kernel, int group_size, std::int64_t items,
+                    const Arguments& arguments) {
+  for (cl_uint i = 0; i < arguments.size(); ++i) arguments[i].set(kernel, i);
+  const std::size_t local = group_size;
+  const std::size_t global = divide_up(items, group_size) * local;
+  check(gpu.enqueue(clEnqueueNDRangeKernel, kernel, 1, nullptr, &global, &local),
+        "clEnqueueNDRangeKernel");
+}
+
 void launch(const Call& call, const KernelSource& source, std::int64_t items,
             const Arguments& arguments, const std::string& name) {
   if (items == 0) return;
   Gpu& gpu = gpu_of(call);
-  cl_kernel kernel = gpu.kernel(source);
-  for (cl_uint i = 0; i < arguments.size(); ++i) arguments[i].set(kernel, i);
-  const std::size_t local = source.group_size;
-  const std::size_t global = divide_up(items, source.group_size) * local;
-  check(gpu.enqueue(clEnqueueNDRangeKernel, kernel, 1, nullptr, &global, &local),
-        "clEnqueueNDRangeKernel");
+  enqueue_kernel(gpu, gpu.kernel(source), source.group_size, items, arguments);
   call.name_kernel(name.empty() ? source.entry : name);
 }
 

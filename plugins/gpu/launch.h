@@ -9,8 +9,6 @@
 
 namespace plumb::gpu {
 
-#include "kernels/parameters.h"
-
 inline Gpu& gpu_of(const Call& call) { return static_cast<Gpu&>(call.backend); }
 
 inline std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
@@ -54,7 +52,11 @@ class Argument {
 
 using Arguments = std::vector<Argument>;
 
-// Queues at least `items` work-items. The host knows the kernel by `name`, or else by its entry.
+// Queues at least `items` work-items.
+void enqueue_kernel(Gpu& gpu, cl_kernel kernel, int group_size, std::int64_t items,
+                    const Arguments& arguments);
+
+// The same for a node. The host knows the kernel by `name`, or else by its entry.
 void launch(const Call& call, const KernelSource& source, std::int64_t items,
             const Arguments& arguments, const std::string& name = {});
 

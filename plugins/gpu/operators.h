@@ -13,5 +13,7 @@ void matrix_product(Call& call);
 void determinant(Call& call);
 void softmax(Call& call);
 void top_k(Call& call);
+void suppress_non_maxima(Call& call);
+void recurrent(Call& call);
 
 }  // namespace plumb::gpu

@@ -1,3 +1,5 @@
+#include "plugins/sdk/recurrent.h"
+
 #include <algorithm>
 
 #include "plugins/sdk/operators/tables.h"
@@ -7,11 +9,6 @@ namespace {
 
 using enum ElementType;
 
-struct Activation {
-  std::string op;
-  Attributes attributes;
-};
-
 template <class T>
 std::vector<T> listed(const Node& node, std::string_view name) {
   const auto found = node.attributes.find(name);
@@ -20,7 +17,7 @@ std::vector<T> listed(const Node& node, std::string_view name) {
 }
 
 // Those of every direction. Each takes the next alpha and beta only if it has a use for them.
-std::vector<Activation> activations_of(const Node& node, std::int64_t directions) {
+std::vector<GateFunction> activations_of(const Node& node, std::int64_t directions) {
   std::vector<std::string> names = listed<std::string>(node, "activations");
   for (std::int64_t i = 0; i < directions && !node.has("activations"); ++i) {
     if (node.op != "RNN") names.emplace_back("Sigmoid");
@@ -28,11 +25,11 @@ std::vector<Activation> activations_of(const Node& node, std::int64_t directions
   }
   std::array parameters{listed<float>(node, "activation_alpha"),
                         listed<float>(node, "activation_beta")};
-  std::vector<Activation> activations;
+  std::vector<GateFunction> activations;
   for (const std::string& name : names) {
     const bool both = name == "Affine" || name == "ScaledTanh" || name == "HardSigmoid";
     const bool alpha = name == "LeakyRelu" || name == "ThresholdedRelu" || name == "Elu";
-    Activation& activation = activations.emplace_back(name);
+    GateFunction& activation = activations.emplace_back(name);
     for (int i = 0; i < (both ? 2 : alpha ? 1 : 0); ++i) {
       if (parameters.at(i).empty()) continue;
       activation.attributes[i == 0 ? "alpha" : "beta"] = parameters.at(i).front();
@@ -42,30 +39,23 @@ std::vector<Activation> activations_of(const Node& node, std::int64_t directions
   return activations;
 }
 
-struct State {
-  Expression hidden;
-  Expression cell;
-};
-
 // One direction of an RNN, GRU or LSTM.
 class Cell {
  public:
-  Cell(const Call& call, std::int64_t direction, std::span<const Activation> activations)
+  Cell(const Call& call, const Recurrence& layer)
       : call_(call),
-        direction_(direction),
+        direction_(layer.direction),
         size_(extents<3>(call.input(2))[2]),
-        gates_(call.node.op == "LSTM"  ? 4
-               : call.node.op == "GRU" ? 3
-                                       : 1),
-        activations_(activations) {
+        gates_(layer.gates),
+        activations_(layer.functions) {
     // A GRU's last gate has a product of its own.
-    const View recurrence = View(call.input(2)).at(0, direction).transposed({1, 0});
+    const View recurrence = View(call.input(2)).at(0, direction_).transposed({1, 0});
     recurrence_ = compute(call, gates_ == 3 ? recurrence.sliced(1, 0, 2 * size_) : recurrence);
     if (gates_ == 3) last_recurrence_ = compute(call, gate(recurrence, 2));
   }
 
   // `inputs` is this step's x times the weights.
-  [[nodiscard]] State next(const View& inputs, const State& state) const {
+  [[nodiscard]] RecurrentState next(const View& inputs, const RecurrentState& state) const {
     const Value recurrent = product(call_, state.hidden, recurrence_);
     // Of `count` gates side by side.
     const auto sum = [&](int i, int count = 1) {
@@ -108,7 +98,7 @@ class Cell {
                                   : Expression(0);
   }
 
-  [[nodiscard]] Expression applied(const Activation& activation, const Expression& x) const {
+  [[nodiscard]] Expression applied(const GateFunction& activation, const Expression& x) const {
     if (activation.op == "Sigmoid") return sigmoid(x);
     if (activation.op == "Tanh") return tanh(x);
     const Node given{.attributes = activation.attributes};
@@ -128,7 +118,7 @@ class Cell {
   std::int64_t direction_;
   std::int64_t size_;
   int gates_;
-  std::span<const Activation> activations_;
+  std::span<const GateFunction> activations_;
   Value recurrence_;
   Value last_recurrence_;
 };
@@ -155,49 +145,64 @@ class Layout {
   bool batch_first_;
 };
 
-void recurrent(Call& call) {
+void recurrent(Call& call) { run_recurrent(call, step_by_step); }
+
+constexpr std::array table{Operator{"GRU", recurrent}, Operator{"LSTM", recurrent},
+                           Operator{"RNN", recurrent}};
+
+}  // namespace
+
+RecurrentState step_by_step(const Call& call, const Recurrence& recurrence) {
+  const Cell cell(call, recurrence);
+  const std::int64_t steps = recurrence.inputs.shape[0];
+  RecurrentState state = recurrence.initial;
+  for (std::int64_t step = 0; step < steps; ++step) {
+    const std::int64_t t = recurrence.backwards ? steps - 1 - step : step;
+    // Past the end of its sequence an item keeps its state, and its output is 0.
+    const auto if_active = [&](const Expression& active, const Expression& idle) {
+      return call.has_input(4) ? where(t < call.input(4).along(0, 2), active, idle) : active;
+    };
+    const RecurrentState next = cell.next(View(recurrence.inputs).at(0, t), state);
+    state.hidden = compute(call, if_active(next.hidden, state.hidden));
+    if (recurrence.gates == 4) state.cell = compute(call, if_active(next.cell, state.cell));
+    if (const auto& y = recurrence.y) assign(call, y->at(0, t), if_active(state.hidden, 0));
+  }
+  return state;
+}
+
+void run_recurrent(Call& call, TakeSteps take_steps) {
   const Layout layout(call);
   const View x = layout.of(call.input(0));
   const std::int64_t steps = x.shape[0];
   const std::string& order = call.node.word("direction");
   const std::int64_t directions = order == "bidirectional" ? 2 : 1;
   const Shape rows{x.shape[1], extents<3>(call.input(2))[2]};
-  const std::vector<Activation> activations = activations_of(call.node, directions);
-  const std::size_t each = call.node.op == "LSTM" ? 3 : call.node.op == "GRU" ? 2 : 1;
+  const std::vector<GateFunction> activations = activations_of(call.node, directions);
+  const int gates = call.node.op == "LSTM" ? 4 : call.node.op == "GRU" ? 3 : 1;
+  const std::size_t each = std::max(gates - 1, 1);
   if (activations.size() < each * directions) fail("there are too few activations");
   const std::optional<View> y = layout.output(0, {steps, directions, rows[0], rows[1]});
   const std::array last{layout.output(1, {directions, rows[0], rows[1]}),
                         layout.output(2, {directions, rows[0], rows[1]})};
 
   for (std::int64_t direction = 0; direction < directions; ++direction) {
-    const Cell cell(call, direction, std::span(activations).subspan(direction * each, each));
-    const View inputs = product(call, x, View(call.input(1)).at(0, direction).transposed({1, 0}));
     const auto initial = [&](std::size_t index) {
       const Expression given =
           call.has_input(index) ? layout.of(call.input(index)).at(0, direction) : Expression(0);
       return compute(call, given.as(call.type(0)).expanded(rows));
     };
-    State state{initial(5), initial(6)};
-    for (std::int64_t step = 0; step < steps; ++step) {
-      const std::int64_t t = direction == 1 || order == "reverse" ? steps - 1 - step : step;
-      // Past the end of its sequence an item keeps its state, and its output is 0.
-      const auto if_active = [&](const Expression& active, const Expression& idle) {
-        return call.has_input(4) ? where(t < call.input(4).along(0, 2), active, idle) : active;
-      };
-      const State next = cell.next(inputs.at(0, t), state);
-      state.hidden = compute(call, if_active(next.hidden, state.hidden));
-      if (each == 3) state.cell = compute(call, if_active(next.cell, state.cell));
-      if (y) assign(call, y->at(0, t).at(0, direction), if_active(state.hidden, 0));
-    }
+    const RecurrentState state =
+        take_steps(call, {direction,
+                          direction == 1 || order == "reverse",
+                          gates,
+                          std::span(activations).subspan(direction * each, each),
+                          product(call, x, View(call.input(1)).at(0, direction).transposed({1, 0})),
+                          {initial(5), initial(6)},
+                          y ? std::optional(y->at(1, direction)) : std::nullopt});
     if (const auto& hidden = last[0]) assign(call, hidden->at(0, direction), state.hidden);
     if (const auto& cells = last[1]) assign(call, cells->at(0, direction), state.cell);
   }
 }
-
-constexpr std::array table{Operator{"GRU", recurrent}, Operator{"LSTM", recurrent},
-                           Operator{"RNN", recurrent}};
-
-}  // namespace
 
 Operators recurrent_operators() { return table; }
 

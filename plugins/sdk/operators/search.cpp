@@ -61,63 +61,6 @@ void unique(Call& call) {
        where(listed + 1 < starts.size(), fetch(starts, listed + 1), count) - fetch(starts, listed));
 }
 
-struct Interval {
-  Expression low;
-  Expression high;
-};
-
-Expression overlap(const Call& call, const Expression& first, const Expression& second) {
-  const auto side = [&](const Expression& box, int axis) -> Interval {
-    const Expression a = fetch(call.input(0), box * 4 + axis);
-    const Expression b = fetch(call.input(0), box * 4 + axis + 2);
-    if (call.node.integer("center_point_box") != 0) return {a - b / 2, a + b / 2};
-    return {min(a, b), max(a, b)};
-  };
-  Expression common = 1;
-  Expression first_area = 1;
-  Expression second_area = 1;
-  for (int axis = 0; axis < 2; ++axis) {
-    const Interval a = side(first, axis);
-    const Interval b = side(second, axis);
-    common = common * max(min(a.high, b.high) - max(a.low, b.low), 0);
-    first_area = first_area * (a.high - a.low);
-    second_area = second_area * (b.high - b.low);
-  }
-  return common / (first_area + second_area - common);
-}
-
-// Each round takes the best box that is left in every class, and drops those that it covers.
-void suppress_non_maxima(Call& call) {
-  const Value& scores = call.input(1);
-  const auto [batch, classes, boxes] = extents<3>(scores);
-  expect_shape(call.input(0), {batch, boxes, 4});
-  const std::int64_t rounds = std::clamp<std::int64_t>(integer_input(call, 2, 0), 0, boxes);
-  const Value order = sorting_order(call, scores, true);
-  const Expression rank = coordinate(scores.shape, 2);
-  const Expression line = position(scores) - rank;
-  const Expression first_box = coordinate(scores.shape, 0) * boxes;
-  Value left = compute(
-      call, call.has_input(4)
-                ? where(fetch(scores, line + order) > call.input(4).reshaped({}), rank, boxes)
-                : rank.expanded(scores.shape));
-  const Value taken = fresh(call, i64, Expression(-1).expanded({batch, classes, rounds}));
-  for (std::int64_t round = 0; round < rounds; ++round) {
-    const Value best = reduce(call, op_minimum, left, {2});
-    if (read_integer(call, reduce(call, op_minimum, best, {0, 1})) >= boxes) break;
-    const Value box =
-        compute(call, where(best < boxes, fetch(order, position(best) * boxes + best), -1));
-    assign(call, View(taken).sliced(2, round, 1), box);
-    const Expression covered =
-        overlap(call, first_box + box, first_box + order) > scalar_or(call, 3, 0);
-    left = compute(call, where(covered || rank == best, boxes, left));
-  }
-  const Value found = positions_where(call, taken >= 0).along(0, 2);
-  const Expression column = coordinate({3}, 0);
-  emit(call, 0, i64,
-       where(column == 0, found / rounds / classes,
-             where(column == 1, found / rounds % classes, fetch(taken, found))));
-}
-
 // How often each of the n-grams, a matrix of their items, occurs in each row.
 Expression occurrences(const Call& call, const Value& rows, const Value& grams) {
   const std::int64_t n = grams.shape[1];
@@ -166,7 +109,6 @@ void count_ngrams(Call& call) {
 }
 
 constexpr std::array table{
-    Operator{"NonMaxSuppression", suppress_non_maxima},
     Operator{"NonZero", non_zero},
     Operator{"TfIdfVectorizer", count_ngrams},
     Operator{"Unique", unique},

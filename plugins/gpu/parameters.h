@@ -1,0 +1,7 @@
+#pragma once
+
+namespace plumb::gpu {
+
+#include "kernels/parameters.h"
+
+}  // namespace plumb::gpu
