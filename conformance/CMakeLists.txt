@@ -7,6 +7,11 @@ plumb_tables(plumb_conformance
 target_link_libraries(plumb_conformance
   PUBLIC plumb_ir plumb_reference plumb_host plumb_reports PRIVATE nlohmann_json::nlohmann_json)
 
+# Without builtins, or the compiler could turn its functions into calls of themselves.
+plumb_library(plumb_checked_heap SHARED runner/checked_heap)
+target_compile_options(plumb_checked_heap PRIVATE -fno-builtin)
+add_dependencies(product plumb_checked_heap)
+
 plumb_tests(conformance_test plumb_conformance)
 if(BUILD_TESTING)
   set_source_files_properties(generators/completeness_test.cpp PROPERTIES

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <cstring>
+#include <ranges>
 #include <utility>
 
 #include "models/error.h"
@@ -52,7 +53,7 @@ Journal::Journal(const fs::path& report_path, Report report, bool resume)
     start(header_);
   }
   resumed_ = std::exchange(added_, {});
-  std::ranges::sort(resumed_);
+  keep_latest(resumed_);
   resumed_text_ = map();
   if (path_.empty()) return;
   syncer_ = std::jthread([this, file](const std::stop_token& stop) {
@@ -64,6 +65,13 @@ Journal::Journal(const fs::path& report_path, Report report, bool resume)
       if (fdatasync(file) != 0) sync_error_ = errno;
     }
   });
+}
+
+// And sorts them.
+void Journal::keep_latest(std::deque<Entry>& entries) {
+  std::ranges::sort(entries);
+  entries.erase(entries.begin(),
+                std::ranges::unique(entries | std::views::reverse, {}, &Entry::position).begin().base());
 }
 
 void Journal::expect_same_run(const Report& found, const fs::path& source) const {
@@ -163,8 +171,7 @@ CaseStream Journal::finish(Report& report) {
          path_.string());
   }
   for (; !resumed_.empty(); resumed_.pop_back()) added_.push_back(resumed_.back());
-  std::ranges::sort(added_);
-  added_.erase(std::ranges::unique(added_, {}, &Entry::position).begin(), added_.end());
+  keep_latest(added_);
   return [this, whole = map()](const VisitStored& visit) {
     MappedFile mapped = whole;
     StoredCase stored;

@@ -25,7 +25,7 @@ class Journal {
   // must ascend. It may run beside add().
   const StoredCase* earlier(std::int64_t position, const std::string& id);
 
-  // One call at a time.
+  // One call at a time. A result takes the place of an earlier one of the same position.
   void add(const CaseResult& result, double seconds);
 
   // Gives the report its times, and returns the cases by position. Valid while this object lives.
@@ -41,6 +41,8 @@ class Journal {
 
     auto operator<=>(const Entry&) const = default;
   };
+
+  static void keep_latest(std::deque<Entry>& entries);
 
   void expect_same_run(const Report& found, const std::filesystem::path& source) const;
   void start(const Report& header);

@@ -8,10 +8,12 @@ namespace {
 // One break may be a device's bad luck.
 constexpr int tries = 2;
 
-// An error, a crash or a hang. Wrong values show that the device is alive.
-bool broke(const CaseResult& result) { return is_failure(result.status) && !result.stage.empty(); }
-
 }  // namespace
+
+bool Canary::is_alive() {
+  const std::scoped_lock lock(mutex_);
+  return verdict_.empty();
+}
 
 void Canary::expect_alive() const {
   if (!verdict_.empty()) throw DeviceUnavailable(verdict_);
@@ -38,7 +40,7 @@ CaseResult Canary::watch(const CaseRef& ref, const std::function<CaseResult(cons
     } catch (const DeviceUnavailable&) {
       return result;  // The next case finds that out too.
     }
-    if (!broke(again)) return result;
+    if (!broke(again) || shows_damage(again)) return result;
   }
   lock.lock();
   expect_alive();

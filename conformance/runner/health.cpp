@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <numeric>
 
+#include "conformance/runner/checked_heap/checked_heap.h"
 #include "conformance/runner/pool.h"
 
 namespace plumb {
@@ -70,7 +71,9 @@ std::string Health::growth() const {
 }
 
 void Health::review(JobReply& reply) const {
-  if (float_mode() != float_mode_) {
+  if (const char* damage = plumb_review_heap == nullptr ? nullptr : plumb_review_heap()) {
+    reply.damage = damage;
+  } else if (float_mode() != float_mode_) {
     reply.spent = true;
     reply.declined.clear();
     std::string& complaint = reply.runs.empty() ? reply.error : reply.runs.front().trespass;

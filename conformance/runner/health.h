@@ -11,7 +11,8 @@ class Health {
  public:
   Health();
 
-  // Marks the reply as the worker's last if so. A changed floating-point mode also fails the case.
+  // Marks the reply as the worker's last if so. Damage to a checked heap and a changed
+  // floating-point mode also fail the case.
   void review(JobReply& reply) const;
 
  private:

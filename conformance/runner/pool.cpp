@@ -12,7 +12,7 @@ int core_count() {
 }
 
 WorkerPool::WorkerPool(DeviceSettings settings, Worker::Seconds timeout, int most_workers)
-    : settings_(std::move(settings)), timeout_(timeout) {
+    : settings_(std::move(settings)), timeout_(timeout), checks_damage_(settings_.checks_damage) {
   auto first = std::make_unique<Worker>(settings_, timeout_);
   description_ = first->description();
   const auto limit = description_.find("max_processes");
@@ -33,7 +33,9 @@ void WorkerPool::close() {
 std::unique_ptr<Worker> WorkerPool::start_worker() try {
   // Or each waiting thread would in turn sit through a driver that hangs.
   if (const std::scoped_lock lock(mutex_); !gone_.empty()) throw DeviceUnavailable(gone_);
-  auto worker = std::make_unique<Worker>(settings_, timeout_);
+  DeviceSettings settings = settings_;
+  settings.checks_damage = checks_damage_;
+  auto worker = std::make_unique<Worker>(settings, timeout_);
   const auto identity = [](Properties description) {
     return std::pair(description["hardware"], description["emulated"]);
   };
@@ -62,6 +64,7 @@ WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool) {
     pool.idle_.pop_back();
   }
   try {
+    if (worker_ && worker_->checks_damage() != pool.checks_damage_) retire();
     if (!worker_) worker_ = pool.start_worker();
   } catch (...) {
     pool.give_back(nullptr);

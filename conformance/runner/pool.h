@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 
@@ -36,6 +37,10 @@ class WorkerPool {
 
   [[nodiscard]] const Properties& description() const { return description_; }
 
+  // A worker of the other kind is replaced when it is next leased.
+  void check_damage(bool checks) { checks_damage_ = checks; }
+  [[nodiscard]] bool checks_damage() const { return checks_damage_; }
+
   // With no lease out. Throws WorkerLost if the device crashes or hangs as it closes.
   void close();
 
@@ -45,6 +50,7 @@ class WorkerPool {
 
   DeviceSettings settings_;
   Worker::Seconds timeout_;
+  std::atomic<bool> checks_damage_;
   Properties description_;
   bool spin_ = false;
   std::mutex mutex_;

@@ -26,6 +26,9 @@ struct DeviceSettings {
   std::vector<std::string> extensions;
   bool timed = false;  // Turns on PROFILING, where the device has it.
 
+  // Each job is done twice, on a checked heap. Only the harness's side needs to know.
+  bool checks_damage = false;
+
   void fields(auto& visit) { visit(name, plugins, properties, threads, extensions, timed); }
 };
 
@@ -105,6 +108,7 @@ struct JobReply {
   std::string declined;
   std::string error;
   std::string not_begun;  // Why the worker could not give the job to the device.
+  std::string damage;     // To the checked heap.
   std::vector<RunReply> runs;
   std::vector<std::string> kernels;
   Validity validity;
@@ -113,13 +117,23 @@ struct JobReply {
   bool spent = false;  // The process is to be replaced.
 
   void fields(auto& visit) {
-    visit(declined, error, not_begun, runs, kernels, validity, bound_used, spent);
+    visit(declined, error, not_begun, damage, runs, kernels, validity, bound_used, spent);
     visit(timing.runs, timing.seconds, timing.fastest, timing.device_seconds, timing.first_seconds);
   }
 };
 
 enum class Stage : std::uint8_t { query, compile, run, release };
 inline constexpr std::array<std::string_view, 4> stage_names{"query", "compile", "run", "release"};
+
+// In a result's place for the stage.
+inline constexpr std::string_view damage_stage = "damage check";
+
+inline bool shows_damage(const CaseResult& result) { return result.stage == damage_stage; }
+
+// An error, a crash or a hang. Wrong values show that the device is alive.
+inline bool broke(const CaseResult& result) {
+  return is_failure(result.status) && !result.stage.empty();
+}
 
 // The start of the shared memory, where it survives a crash.
 struct Progress {

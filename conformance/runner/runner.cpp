@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "conformance/runner/canary.h"
 #include "conformance/runner/case_queue.h"
+#include "conformance/runner/inquest.h"
 #include "conformance/runner/interrupt.h"
 #include "conformance/runner/trial.h"
 #include "models/parse_number.h"
@@ -44,10 +44,8 @@ std::vector<std::string> every_instance(const RunOptions& options) {
 // What the threads of one run share.
 class Shift {
  public:
-  Shift(Runner& runner, const Runner::Observer& observer)
-      : runner_(runner),
-        observer_(observer),
-        canaries_(std::max<std::size_t>(runner.options().instances.size(), 1)) {}
+  Shift(Runner& runner, const Runner::Observer& observer, std::deque<Inquest>& inquests)
+      : runner_(runner), observer_(observer), inquests_(inquests) {}
 
   RunOutcome run(const CaseList& cases) {
     {
@@ -85,14 +83,14 @@ class Shift {
   }
 
   void work(std::size_t thread) {
-    Canary& canary = canaries_[thread % canaries_.size()];
+    Inquest& inquest = inquests_[thread % inquests_.size()];
     while (const std::optional<CaseRef> ref = queue_.pop()) {
       if (interruption() != 0) return stop("interrupted");
       const auto start = Clock::now();
       CaseResult result;
       try {
         result =
-            canary.watch(*ref, [&](const CaseRef& one) { return runner_.run_one(one, thread); });
+            inquest.watch(*ref, [&](const CaseRef& one) { return runner_.run_one(one, thread); });
       } catch (const FileError& error) {
         result = labelled({.reason = error.what()}, *ref);
         const std::scoped_lock lock(mutex_);
@@ -111,7 +109,7 @@ class Shift {
 
   Runner& runner_;
   const Runner::Observer& observer_;
-  std::vector<Canary> canaries_;  // One for each instance of the device.
+  std::deque<Inquest>& inquests_;  // One for each instance of the device.
   CaseQueue queue_;
   std::mutex mutex_;
   RunOutcome outcome_;
@@ -187,7 +185,16 @@ std::string Runner::against() const {
 }
 
 RunOutcome Runner::run(const CaseList& cases, const Observer& observer) {
-  return Shift(*this, observer).run(cases);
+  std::deque<Inquest> inquests;
+  for (const Instance& instance : instances_) inquests.emplace_back(*instance.workers);
+  const RunOutcome outcome = Shift(*this, observer, inquests).run(cases);
+  for (const Inquest& inquest : inquests) {
+    for (const auto& [ref, result] : inquest.culprits()) observer.revised(ref, result);
+  }
+  // Or the reruns and the shrinking would not see those failures.
+  for (const Instance& instance : instances_)
+    options_.device.checks_damage |= instance.workers->checks_damage();
+  return outcome;
 }
 
 CaseResult Runner::run_one(const CaseRef& ref, std::size_t thread) {

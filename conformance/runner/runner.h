@@ -42,6 +42,9 @@ class Runner {
 
     // In the order in which results come.
     std::function<void(const CaseRef&, CaseResult, Worker::Seconds)> finished;
+
+    // At the end, for each finished case that has proved to damage the device's process.
+    std::function<void(const CaseRef&, CaseResult)> revised;
   };
 
   // Opens the device, or throws DeviceUnavailable.

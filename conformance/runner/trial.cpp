@@ -8,10 +8,14 @@
 namespace plumb {
 namespace {
 
-void blame(CaseResult& result, Status status, Stage stage, std::string_view reason) {
+void blame(CaseResult& result, Status status, std::string_view stage, std::string_view reason) {
   result.status = status;
-  result.stage = stage_names[static_cast<std::size_t>(stage)];
-  result.reason = text("in {}: {}", result.stage, reason);
+  result.stage = stage;
+  result.reason = text("in {}: {}", stage, reason);
+}
+
+void blame(CaseResult& result, Status status, Stage stage, std::string_view reason) {
+  blame(result, status, stage_names[static_cast<std::size_t>(stage)], reason);
 }
 
 // Nothing where the job has settled the result already.
@@ -20,7 +24,10 @@ std::optional<JobReply> perform(WorkerPool::Lease& worker, const Job& job, CaseR
     JobReply reply = worker->perform(job);
     result.kernels = reply.kernels;
     if (!reply.not_begun.empty()) fail("{}", reply.not_begun);
-    if (!reply.declined.empty()) {
+    if (!reply.damage.empty()) {
+      blame(result, Status::failed, damage_stage, reply.damage);
+      worker.retire();
+    } else if (!reply.declined.empty()) {
       result.status = Status::unsupported;
       result.reason = reply.declined;
     } else if (!reply.error.empty()) {
@@ -98,19 +105,34 @@ struct Observed {
   Timing timing;
 };
 
+// As after a launch whose error nobody has asked for.
+bool spoils_process(WorkerPool::Lease& worker, const Staging& staging, CaseResult& result) {
+  staging.fill(worker->memory(staging.job().memory_size));
+  CaseResult second;
+  if (perform(worker, staging.job(), second) || !broke(second)) return false;
+  blame(result, Status::failed, damage_stage,
+        text("it breaks when the same process is given it again, {}", second.reason));
+  return true;
+}
+
 Observed observe(WorkerPool& workers, const Staging& staging, CaseResult& result) {
   WorkerPool::Lease worker(workers);
   std::byte* memory = worker->memory(staging.job().memory_size);
   staging.fill(memory);
   const auto reply = perform(worker, staging.job(), result);
   if (!reply) return {};
+  Observed observed{.timing = reply->timing};
   try {
-    return {staging.inspect(memory, *reply), reply->timing};
+    observed.runs = staging.inspect(memory, *reply);
   } catch (const Error& error) {
     blame(result, Status::crashed, Stage::run, text("the reply is garbled: {}", error.what()));
     worker.retire();
     return {};
   }
+  if (!worker->checks_damage()) return observed;
+  // The checked heap is too slow for its times to mean anything.
+  observed.timing = {};
+  return !reply->spent && spoils_process(worker, staging, result) ? Observed() : observed;
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <thread>
 
+#include "conformance/runner/checked_heap/checked_heap.h"
 #include "conformance/runner/interrupt.h"
 #include "conformance/runner/wire.h"
 #include "models/files.h"
@@ -31,7 +32,7 @@ std::pair<Descriptor, Descriptor> socket_pair() {
 }
 
 // By exec: a fork would inherit threads that OpenMP or OpenCL may have started.
-pid_t spawn(int socket, int memory) {
+pid_t spawn(int socket, int memory, bool checks_heap) {
   // Above the numbers that they will take, so that neither move overwrites the other.
   const Descriptor high_socket(fcntl(socket, F_DUPFD_CLOEXEC, 10));
   const Descriptor high_memory(fcntl(memory, F_DUPFD_CLOEXEC, 10));
@@ -56,9 +57,20 @@ pid_t spawn(int socket, int memory) {
   std::string name = program;
   std::string command(worker_command);
   const std::array<char*, 3> arguments{name.data(), command.data(), nullptr};
+  // After the user's libraries, among which may be a sanitizer or a simulator.
+  const char* preloaded = std::getenv("LD_PRELOAD");
+  std::string preload =
+      text("LD_PRELOAD={} {}", preloaded == nullptr ? "" : preloaded, checked_heap_library);
+  std::vector<char*> environment;
+  if (checks_heap) environment.push_back(preload.data());
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!checks_heap || !std::string_view(*entry).starts_with("LD_PRELOAD="))
+      environment.push_back(*entry);
+  }
+  environment.push_back(nullptr);
   pid_t process = 0;
-  const int error =
-      posix_spawn(&process, name.c_str(), &actions, &attributes, arguments.data(), environ);
+  const int error = posix_spawn(&process, name.c_str(), &actions, &attributes, arguments.data(),
+                                environment.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail<DeviceUnavailable>("cannot start {}: {}", program, std::strerror(error));
@@ -83,10 +95,11 @@ Worker::Worker(const DeviceSettings& settings, Seconds timeout)
 
 Worker::Worker(const DeviceSettings& settings, Seconds timeout, SocketPair sockets)
     : timeout_(timeout),
+      checks_damage_(settings.checks_damage),
       memory_(Descriptor(memfd_create("plumbline", MFD_CLOEXEC))),
       channel_(std::move(sockets.first)),
       // The far end closes here, so that the worker's death shows as the end of the stream.
-      process_(spawn(Descriptor(std::move(sockets.second)).get(), memory_.descriptor())) {
+      process_(spawn(Descriptor(std::move(sockets.second)).get(), memory_.descriptor(), checks_damage_ && !sanitized)) {
   Opened opened;
   try {
     opened = wire::decode<Opened>(

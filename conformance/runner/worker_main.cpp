@@ -8,6 +8,7 @@
 
 #include "conformance/extensions.h"
 #include "conformance/runner/channel.h"
+#include "conformance/runner/checked_heap/checked_heap.h"
 #include "conformance/runner/execution.h"
 #include "conformance/runner/health.h"
 #include "conformance/runner/keeper.h"
@@ -20,17 +21,17 @@ namespace plumb {
 namespace {
 
 JobReply vet(const Job& job) {
-  // A smaller input can mean a boundless output. A sanitizer's own memory is beyond any such limit.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(_GLIBCXX_TSAN)
+  // A smaller input can mean a boundless output.
   constexpr rlimit memory{4UL << 30, 4UL << 30};
-  setrlimit(RLIMIT_DATA, &memory);
-#endif
+  if (!sanitized) setrlimit(RLIMIT_DATA, &memory);
   return {.validity = validity_of(job.vet, job.seed)};
 }
 
 }  // namespace
 
 int worker_main() {
+  // The programs that a device starts would not find the library.
+  if (plumb_review_heap != nullptr) unsetenv("LD_PRELOAD");
   fork_from_keeper();
   Channel channel{Descriptor(worker_socket)};
   SharedMemory memory{Descriptor(worker_memory)};

@@ -76,6 +76,8 @@ void add_run_options(CLI::App& app, Arguments& arguments, RawOptions& raw) {
   app.add_option("--timeout", raw.timeout, "Seconds that the device may take for one case")
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
+  app.add_flag("--check-damage", run.device.checks_damage,
+               "Run each case twice on a checked heap, to find those that spoil their process");
   app.add_option("--shrink", raw.shrink,
                  "Seconds to spend on shrinking failures; 0 also writes no reproducers")
       ->check(CLI::NonNegativeNumber.description(""))

@@ -1,3 +1,4 @@
+#include "conformance/runner/checked_heap/checked_heap.h"
 #include "tools/conformance/testing.h"
 
 namespace plumb {
@@ -151,11 +152,32 @@ TEST_F(BadDevice, APoisonedContextCostsOneCase) {
   expect_one("poison in compile", "failed", "in compile: illegal address");
 }
 
-TEST_F(BadDevice, DamageThatShowsLaterCostsOneCaseWhichIsMarked) {
-  for (const char* fault : {"poison quietly", "corrupt heap"}) {
-    EXPECT_EQ(conformance(arguments(fault, 1, 8)), 1);
-    EXPECT_EQ(count("passed"), 6) << fault;
-    EXPECT_EQ(report["cases"][2]["status_alone"], "passed") << fault;
+TEST_F(BadDevice, DamageThatShowsLaterIsBlamedOnItsCase) {
+  expect_one("poison quietly", "failed", "it breaks when the same process is given it again");
+  EXPECT_THAT(report["cases"][2]["notes"].dump(), HasSubstr("was run again"));
+  expect_report_fits_its_schema();
+  EXPECT_EQ(shell(culprit()["replay"].get<std::string>() + " --report report.json"), 1);
+  EXPECT_EQ(report["cases"][0]["stage"], "damage check");
+}
+
+TEST_F(BadDevice, ACorruptHeapIsBlamedOnItsCase) {
+  if (sanitized) GTEST_SKIP() << "the sanitizer's allocator takes the place of the checked one";
+  expect_one("heap overrun", "failed", "wrote past the end of a block of the heap");
+  expect_one("heap reuse", "failed", "wrote to a block of the heap after freeing it");
+  EXPECT_EQ(conformance(arguments("heap overrun", 8, 40)), 1);
+  EXPECT_EQ(count("passed"), 38);
+  EXPECT_EQ(culprit()["stage"], "damage check");
+}
+
+TEST_F(BadDevice, ACrashThatNoDamageExplainsStays) {
+  expect_one("crash once", "crashed", "died of signal 11");
+  EXPECT_EQ(culprit()["status_alone"], "passed");
+}
+
+TEST_F(BadDevice, TheDamageCheckBlamesNoRightDevice) {
+  for (const char* device : {"CPU", "GPU"}) {
+    EXPECT_EQ(conformance(text("--device {} --check-damage --level smoke --filter Gemm", device)), 0)
+        << out << err;
   }
 }
 

@@ -66,6 +66,7 @@ std::string replay_command(const Arguments& arguments, const std::string& id) {
   if (run.profile != usual.profile) option("profile", run.profile->name);
   if (run.jobs != usual.jobs) option("jobs", std::to_string(run.jobs));
   if (run.timeout != usual.timeout) option("timeout", text("{}", run.timeout.count()));
+  if (run.device.checks_damage) command += " --check-damage";
   if (arguments.selection.cases.empty()) {
     option("seed", std::to_string(run.seed));
   } else {

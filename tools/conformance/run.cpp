@@ -102,7 +102,8 @@ class Session {
   RunOutcome run(const CaseList& cases) {
     const std::jthread counter([&](const std::stop_token& stop) { count(cases, stop); });
     const RunOutcome outcome = runner_.run(
-        cases, {std::bind_front(&Session::skips, this), std::bind_front(&Session::finished, this)});
+        cases, {std::bind_front(&Session::skips, this), std::bind_front(&Session::finished, this),
+        [this](const CaseRef& ref, CaseResult result) { record(ref, result, {}); }});
     progress_.finish();
     if (std::optional<CaseResult> closing = runner_.close_device()) {
       record(
@@ -181,6 +182,7 @@ class Session {
   [[nodiscard]] std::string replay(const CaseResult& result) const {
     Arguments alone = arguments_;
     if (!result.instance.empty()) alone.run.device.name = result.instance;
+    alone.run.device.checks_damage |= shows_damage(result);
     return replay_command(alone, result.id == closing_id ? last_id_ : result.id);
   }
 

@@ -75,7 +75,7 @@ class Misbehaving : public Device {
     };
     if (fault_ == "refuse") fail("accepted, then refused");
     if (spoiled_) fail("an earlier case has used up or spoiled the process");
-    if (heap_is_corrupt_) std::abort();
+    if (crashes_later_) std::abort();
     if (fault_ == "poison in compile" && model.graph.initializers[0].tensor.shape()[0] == 3) {
       spoiled_ = true;
       fail("illegal address");
@@ -115,9 +115,22 @@ class Misbehaving : public Device {
       const std::string line = std::string(mebibyte, 'x') + '\n';
       for (int i = 0; i < 40; ++i) std::fputs(line.c_str(), i % 2 == 0 ? stdout : stderr);
     }
-    // These two go unnoticed until the next case.
+    // These go unnoticed until the next case.
     if (fault_ == "poison quietly") spoiled_ = true;
-    if (fault_ == "corrupt heap") heap_is_corrupt_ = true;
+    if (fault_.starts_with("heap")) damage_heap();
+  }
+
+  // Within the slack of glibc's block, so that the later crash is the same in every run.
+  void damage_heap() {
+    // NOLINTBEGIN(*-no-malloc, clang-analyzer-*): the planted faults.
+    char* volatile block = static_cast<char*>(std::malloc(fault_ == "heap overrun" ? 33 : 64));
+    if (fault_ == "heap overrun") static_cast<volatile char*>(block)[33] = 1;
+    if (fault_ == "heap reuse") {
+      std::free(block);
+      static_cast<volatile char*>(block)[40] = 1;
+    }
+    // NOLINTEND(*-no-malloc, clang-analyzer-*)
+    crashes_later_ = true;
   }
 
   void run(const Graph& graph, const Run& run, int earlier_runs) {
@@ -136,6 +149,10 @@ class Misbehaving : public Device {
     if (is("freeze")) std::raise(SIGSTOP);
     if (is("crash") && !tombstone_.empty()) write_file(tombstone_, "");
     if (is("crash")) std::raise(SIGSEGV);
+    if (is("crash once") && !std::filesystem::exists("crashed")) {
+      write_file("crashed", "");
+      std::raise(SIGSEGV);
+    }
     if (is("exit")) _exit(0);
     if (is("hang") && !tombstone_.empty()) write_file(tombstone_, std::to_string(getpid()));
     while (is("hang")) pause();
@@ -169,7 +186,7 @@ class Misbehaving : public Device {
   std::string tombstone_;  // A file through which a test learns of the fault.
   int compilations_ = 0;
   bool spoiled_ = false;
-  bool heap_is_corrupt_ = false;
+  bool crashes_later_ = false;
   std::vector<std::pair<Tensor, std::byte*>> late_work_;
 };
 
