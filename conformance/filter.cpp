@@ -14,9 +14,6 @@
 namespace plumb {
 namespace {
 
-// The generator whose cases belong to several operators. They are chosen by --suite.
-constexpr std::string_view chains = "Fusion";
-
 bool same_name(const std::string& a, const std::string& b) {
   return strcasecmp(a.c_str(), b.c_str()) == 0;
 }
@@ -35,7 +32,7 @@ std::vector<std::string> names_of(const std::string& op) {
 void expect_known(const std::string& name, std::span<const std::string> other_names) {
   std::vector<std::string> known(other_names.begin(), other_names.end());
   for (const Generator& generator : generators()) {
-    if (generator.op != chains) known.append_range(names_of(std::string(generator.op)));
+    if (!generator.family.empty()) known.append_range(names_of(std::string(generator.op)));
   }
   if (std::ranges::none_of(known, std::bind_front(same_name, name))) {
     fail("no family, operator or case is called '{}'{}", name, suggestion(name, known));
@@ -77,11 +74,11 @@ bool Filter::Term::matches(std::span<const std::string> names, const std::string
          std::ranges::any_of(names, std::bind_front(same_name, std::cref(pattern)));
 }
 
-bool Filter::may_select(const std::string& op) const {
-  const std::vector<std::string> names = names_of(op);
+bool Filter::may_select(const Generator& generator) const {
+  const std::vector<std::string> names = names_of(std::string(generator.op));
   return only_excludes_ || std::ranges::any_of(terms_, [&](const Term& term) {
            return !term.excludes && (term.kind == Term::Kind::glob || term.matches(names, "") ||
-                                     (term.kind == Term::Kind::name && op == chains));
+                                     (term.kind == Term::Kind::name && generator.family.empty()));
          });
 }
 

@@ -7,6 +7,8 @@
 
 namespace plumb {
 
+struct Generator;
+
 // The terms of --filter: families, operators, ids and globs over ids.
 class Filter {
  public:
@@ -14,7 +16,7 @@ class Filter {
   Filter(std::span<const std::string> arguments, std::span<const std::string> other_names);
 
   // Whether it is worth generating the operator's cases.
-  [[nodiscard]] bool may_select(const std::string& op) const;
+  [[nodiscard]] bool may_select(const Generator& generator) const;
 
   // Remembers which terms have matched.
   bool selects(const std::string& op, const std::string& id);

@@ -180,7 +180,7 @@ void CaseList::list(Filter& filter, const std::function<bool(CaseRef)>& visit) c
   if (uses_generators(selection_)) {
     std::vector<std::string> unlisted = filter.ids();
     for (const Generator& generator : generators()) {
-      if (!filter.may_select(std::string(generator.op))) continue;
+      if (!filter.may_select(generator)) continue;
       Cases sink(generator.op, selection_.level, [&](const CaseSpec& spec, std::string id) {
         std::erase(unlisted, id);
         offer(generated_ref(spec, std::move(id)));

@@ -2,10 +2,10 @@
 
 #include "models/ir/ir.h"
 
-#include "fuzz/samples.h"
 #include "fuzz/target.h"
 #include "models/files.h"
 #include "models/onnx_io.h"
+#include "models/sample_testing.h"
 
 namespace plumb::fuzz {
 namespace {

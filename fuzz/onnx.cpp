@@ -1,12 +1,12 @@
 // The bytes as an ONNX model, as each kind of .pb file, and as a .npy file.
 
-#include "fuzz/samples.h"
 #include "fuzz/target.h"
 #include "models/files.h"
 #include "models/functions.h"
 #include "models/ir/ir.h"
 #include "models/npy.h"
 #include "models/onnx_io.h"
+#include "models/sample_testing.h"
 
 namespace plumb::fuzz {
 namespace {

@@ -2,27 +2,13 @@
 
 #include "models/builder.h"
 #include "models/files.h"
+#include "models/sample_testing.h"
 #include "models/testing.h"
 
 namespace plumb {
 namespace {
 
 using enum ElementType;
-
-// A convolution with large weights and a dynamic batch, then an If that captures its result.
-Model sample_model() {
-  GraphBuilder graph(22);
-  const auto x = graph.input("x", f32, {Dimension::dynamic, 4, 9});
-  const auto w = graph.constant("w", reals({32, 4, 3}, std::vector(384, 0.5)));
-  const auto y = graph.node("Conv", {x, w}, {{"strides", Integers{2}}});
-  GraphBuilder yes(22, "yes");
-  yes.output(yes.node("Relu", {y}));
-  GraphBuilder no(22, "no");
-  no.output(no.node("Add", {y, y}));
-  graph.output(graph.node("If", {graph.input("c", boolean, {})},
-                          {{"then_branch", yes.subgraph()}, {"else_branch", no.subgraph()}}));
-  return graph.model();
-}
 
 TEST(Builder, InfersOutputsAndKnowsDefaults) {
   const Graph graph = sample_model().graph;

@@ -70,8 +70,9 @@ Journal::Journal(const fs::path& report_path, Report report, bool resume)
 // And sorts them.
 void Journal::keep_latest(std::deque<Entry>& entries) {
   std::ranges::sort(entries);
-  entries.erase(entries.begin(),
-                std::ranges::unique(entries | std::views::reverse, {}, &Entry::position).begin().base());
+  entries.erase(
+      entries.begin(),
+      std::ranges::unique(entries | std::views::reverse, {}, &Entry::position).begin().base());
 }
 
 void Journal::expect_same_run(const Report& found, const fs::path& source) const {

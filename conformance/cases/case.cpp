@@ -1,5 +1,8 @@
 #include "conformance/cases/case.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "models/error.h"
 #include "models/onnx_io.h"
 
@@ -13,7 +16,48 @@ ValueInfo without_shapes(const ValueInfo& value) {
                              : nullptr};
 }
 
+// Then the declaration is not to blame: libonnx errs on old versions of pooling, and trusts the
+// stale shapes that exporters leave on inner values.
+bool is_as_libonnx_infers(Model model, std::size_t output) {
+  const auto declared = std::exchange(model.graph.outputs[output].dimensions, std::nullopt);
+  const auto found = inferred(model).graph.outputs[output].dimensions;
+  const auto agree = [](const Dimension& one, const Dimension& other) {
+    return one.extent == Dimension::dynamic || one.extent == other.extent;
+  };
+  return declared && found && std::ranges::equal(*declared, *found, agree);
+}
+
 }  // namespace
+
+std::int64_t Case::operand_elements() const {
+  std::int64_t count = 0;
+  for (const Initializer& constant : model.graph.initializers) count += constant.tensor.size();
+  for (const DataSet& data : data_sets) {
+    for (const Tensor& input : data.inputs) count += input.size();
+  }
+  return count;
+}
+
+void Case::expect_declared_outputs(std::span<const reference::Evaluation> evaluations) const {
+  for (const reference::Evaluation& evaluation : evaluations) {
+    for (std::size_t i = 0; i < model.graph.outputs.size(); ++i) {
+      const ValueInfo& declared = model.graph.outputs[i];
+      const reference::Value& found = evaluation.outputs[i];
+      if (declared.type == ElementType::undefined) continue;
+      if (declared.type != found.type) {
+        fail("the output '{}' is declared as {}, but is {}", declared.name, name_of(declared.type),
+             name_of(found.type));
+      }
+      if (!is_numeric(found.type) || !evaluation.undecidable.empty()) continue;
+      try {
+        declared.check(Tensor::view(found.type, found.shape, nullptr));
+      } catch (const Error& error) {
+        if (!is_as_libonnx_infers(model, i))
+          fail("by its declaration, the output {}", error.what());
+      }
+    }
+  }
+}
 
 std::vector<reference::Evaluation> Case::evaluate(const reference::Profile& profile,
                                                   const reference::Reading* reading) const {

@@ -28,6 +28,12 @@ struct Case {
   [[nodiscard]] std::vector<reference::Evaluation> evaluate(
       const reference::Profile& profile, const reference::Reading* reading = nullptr) const;
 
+  // Of the constants, and the inputs of all data sets.
+  [[nodiscard]] std::int64_t operand_elements() const;
+
+  // Throws if an output is declared with another type or shape than the evaluations give it.
+  void expect_declared_outputs(std::span<const reference::Evaluation> evaluations) const;
+
   // Gives the outputs that have no type yet those of the evaluations, with their shapes.
   void declare_outputs(std::span<const reference::Evaluation> evaluations);
 };

@@ -32,7 +32,7 @@ std::string describe(const Generator& generator) {
 
 std::string operator_catalog() {
   std::vector<Generator> rows = generators();
-  std::erase_if(rows, [](const Generator& row) { return !schema_versions().contains(row.op); });
+  std::erase_if(rows, [](const Generator& row) { return row.family.empty(); });
   std::ranges::sort(rows, {}, [](const Generator& row) { return std::pair(row.family, row.op); });
   std::string page =
       "# Operators\n\n"

@@ -62,8 +62,8 @@ class Cases {
 };
 
 struct Generator {
-  std::string_view op;  // As Node::full_op gives it.
-  std::string_view family;
+  std::string_view op;        // As Node::full_op gives it.
+  std::string_view family;    // None for chains, whose cases belong to several operators.
   std::string_view ir_names;  // OpenVINO's names for it, joined by commas.
   void (*generate)(Cases&);
 

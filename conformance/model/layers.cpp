@@ -11,15 +11,6 @@ namespace {
 constexpr std::int64_t most_elements_in_use = 4 << 20;
 constexpr std::size_t most_failures_kept = 8;
 
-// Of the operands, which are a fair guess at the results too.
-std::int64_t elements_of(const Case& layer) {
-  std::int64_t count = 0;
-  for (const Initializer& constant : layer.model.graph.initializers)
-    count += constant.tensor.size();
-  for (const Tensor& input : layer.data_sets.front().inputs) count += input.size();
-  return count;
-}
-
 }  // namespace
 
 // One thread's work on one node.
@@ -44,7 +35,7 @@ class Layers::Turn {
     layers_.waiting_.erase(place);
     layers_.turn_ended_.notify_all();
     Case layer = layers_.find(index_);
-    elements_ = elements_of(layer);
+    elements_ = layer.operand_elements();  // A fair guess at the results too.
     layers_.elements_in_use_ += elements_;
     return layer;
   }
@@ -108,6 +99,8 @@ CaseResult Layers::judge_model(const Trial& trial) try {
   malloc_trim(0);
   return judge_whole(sharing_weights(trial), whole_);
 } catch (const DeviceUnavailable&) {
+  throw;
+} catch (const FileError&) {
   throw;
 } catch (const Error& error) {
   return {.status = Status::error, .reason = error.what()};

@@ -70,7 +70,10 @@ std::vector<CaseRef> model_cases(const ModelOptions& options, std::uint64_t seed
        .op = "Model",
        .suite = "fusion",
        .type = graph.inputs.empty() ? ElementType::undefined : graph.inputs.front().type,
-       .run = [layers](const Trial& trial) { return layers->judge_model(trial); }});
+       .run = [layers, file = options.file](Trial trial) {
+         trial.file = file;
+         return layers->judge_model(trial);
+       }});
   return cases;
 }
 

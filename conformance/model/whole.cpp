@@ -8,7 +8,7 @@
 #include "conformance/model/sensitivity.h"
 #include "conformance/model/walk.h"
 #include "conformance/runner/interrupt.h"
-#include "models/text.h"
+#include "models/error.h"
 
 namespace plumb {
 namespace {
@@ -73,6 +73,11 @@ CaseResult judge(const Trial& trial, Case test) {
   if (const std::size_t open = outputs - truth.outputs.size(); open > 0) {
     result.notes.push_back(
         text("{} of its {} outputs have several right values, and are left out", open, outputs));
+  }
+  try {
+    test.expect_declared_outputs({&truth, 1});
+  } catch (const Error& error) {
+    fail<FileError>("cannot evaluate {}: {}", trial.file.string(), error.what());
   }
   test.declare_outputs({&truth, 1});
   trial.examine(test, {&truth, 1}, std::bind_front(decide, std::cref(truth)), result);

@@ -14,7 +14,7 @@ class Canary {
   // throws DeviceUnavailable, so that only the first case that broke is held against it.
   CaseResult watch(const CaseRef& ref, const std::function<CaseResult(const CaseRef&)>& run);
 
- [[nodiscard]] bool is_alive();
+  [[nodiscard]] bool is_alive();
 
  private:
   void expect_alive() const;

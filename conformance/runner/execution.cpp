@@ -1,7 +1,6 @@
 #include "conformance/runner/execution.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "conformance/runner/shared_weights.h"
 #include "conformance/runner/stopwatch.h"
@@ -82,9 +81,6 @@ RunReply repeat(Executable& executable, Stopwatch& stopwatch, const Job& job, st
   const auto run = [&](const OutputAllocator& allocate) {
     return stopwatch.run(executable, inputs, allocate);
   };
-  const auto same_bytes = [](const Tensor& a, const Tensor& b) {
-    return a.size() == 0 || std::memcmp(a.data(), b.data(), a.bytes().size()) == 0;
-  };
   std::optional<RunReply> odd;
   std::vector<Tensor> odd_outputs;
   do {
@@ -92,7 +88,8 @@ RunReply repeat(Executable& executable, Stopwatch& stopwatch, const Job& job, st
       std::ranges::fill(output.bytes(), poisons[(job.runs.size() - 1) % 2]);
     }
     RunReply answer = run_once(run, order, memory, reply.kernels);
-    if (odd || (answer == reply.runs.front() && std::ranges::equal(outputs, first, same_bytes)))
+    if (odd || (answer == reply.runs.front() &&
+                std::ranges::equal(outputs, first, holds, {}, &Tensor::data)))
       continue;
     odd = std::move(answer);
     std::ranges::transform(outputs, std::back_inserter(odd_outputs), &Tensor::clone);

@@ -3,6 +3,7 @@
 // What the harness and a worker process say to each other. Tensors travel in shared memory.
 
 #include <array>
+#include <cstring>
 
 #include "conformance/runner/guards.h"
 #include "conformance/shrink/validity.h"
@@ -85,6 +86,11 @@ struct Job {
     visit(memory_size, model, weights, shared_weights, runs, spin, check, vet, seed, timed_seconds);
   }
 };
+
+// Whether the memory starts with the tensor's bytes.
+inline bool holds(const Tensor& tensor, const std::byte* memory) {
+  return tensor.bytes().empty() || std::memcmp(memory, tensor.data(), tensor.bytes().size()) == 0;
+}
 
 // An output as the device stated it.
 struct Produced {

@@ -26,10 +26,6 @@ void drain(std::byte* memory, const Placed& place, Visit visit) {
   }
 }
 
-bool holds(const Tensor& tensor, const std::byte* data) {
-  return tensor.bytes().empty() || std::memcmp(data, tensor.data(), tensor.bytes().size()) == 0;
-}
-
 bool is_filled(std::span<const std::byte> zone, std::byte value) {
   return zone.front() == value && std::memcmp(zone.data(), zone.data() + 1, zone.size() - 1) == 0;
 }

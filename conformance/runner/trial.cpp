@@ -45,11 +45,9 @@ std::optional<JobReply> perform(WorkerPool::Lease& worker, const Job& job, CaseR
 }
 
 std::int64_t count_elements(const Case& test, std::span<const reference::Evaluation> truth) {
-  std::int64_t count = 0;
-  for (const Initializer& constant : test.model.graph.initializers) count += constant.tensor.size();
-  for (std::size_t set = 0; set < truth.size(); ++set) {
-    for (const Tensor& input : test.data_sets[set].inputs) count += input.size();
-    for (const reference::Value& output : truth[set].outputs) count += element_count(output.shape);
+  std::int64_t count = test.operand_elements();
+  for (const reference::Evaluation& evaluation : truth) {
+    for (const reference::Value& output : evaluation.outputs) count += element_count(output.shape);
   }
   return count;
 }
@@ -58,13 +56,7 @@ std::int64_t count_elements(const Case& test, std::span<const reference::Evaluat
 std::vector<reference::Evaluation> evaluate(const Case& test, const reference::Profile& profile,
                                             const std::filesystem::path& file) try {
   std::vector<reference::Evaluation> truth = test.evaluate(profile);
-  for (std::size_t i = 0; i < test.model.graph.outputs.size() && !file.empty(); ++i) {
-    const ValueInfo& output = test.model.graph.outputs[i];
-    const ElementType found = truth.front().outputs[i].type;
-    if (output.type == ElementType::undefined || output.type == found) continue;
-    fail("the output '{}' is declared as {}, but is {}", output.name, name_of(output.type),
-         name_of(found));
-  }
+  if (!file.empty()) test.expect_declared_outputs(truth);
   return truth;
 } catch (const Unsupported&) {
   throw;

@@ -99,7 +99,8 @@ Worker::Worker(const DeviceSettings& settings, Seconds timeout, SocketPair socke
       memory_(Descriptor(memfd_create("plumbline", MFD_CLOEXEC))),
       channel_(std::move(sockets.first)),
       // The far end closes here, so that the worker's death shows as the end of the stream.
-      process_(spawn(Descriptor(std::move(sockets.second)).get(), memory_.descriptor(), checks_damage_ && !sanitized)) {
+      process_(spawn(Descriptor(std::move(sockets.second)).get(), memory_.descriptor(),
+                     checks_damage_ && !sanitized)) {
   Opened opened;
   try {
     opened = wire::decode<Opened>(

@@ -95,7 +95,10 @@ Workload workload_of(const Case& test, const reference::Evaluation& truth) {
   };
   for (const Initializer& constant : test.model.graph.initializers) add(constant.tensor);
   std::ranges::for_each(test.data_sets.front().inputs, add);
-  for (const reference::Value& output : truth.outputs) add(output.rounded());
+  for (const reference::Value& output : truth.outputs) {
+    add(is_numeric(output.type) ? Tensor::view(output.type, output.shape, nullptr)
+                                : output.rounded());
+  }
   return work;
 }
 

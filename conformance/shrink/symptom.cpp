@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "models/parse_number.h"
 #include "models/text.h"
 
 namespace plumb {
@@ -39,18 +40,11 @@ std::string without_details(std::string_view message, std::string_view op) {
   return result;
 }
 
-std::optional<double> number_in(const std::string& digits) {
-  double number = 0;
-  const char* end = digits.data() + digits.size();
-  if (std::from_chars(digits.data(), end, number).ptr != end || digits.empty()) return std::nullopt;
-  return number;
-}
-
 Symptom of_values(std::span<const WrongElement> examples) {
   Symptom found{Symptom::Kind::imprecise, "imprecise values"};
   for (const WrongElement& example : examples) {
-    const auto expected = number_in(example.expected);
-    const auto actual = number_in(example.actual);
+    const auto expected = parse_number<double>(example.expected);
+    const auto actual = parse_number<double>(example.actual);
     if (!expected || !actual) return {Symptom::Kind::wrong, "wrong values"};
     if (std::isnan(*expected)) {
       found = {Symptom::Kind::special, "a number in place of NaN"};

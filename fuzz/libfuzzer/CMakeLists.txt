@@ -23,7 +23,7 @@ find_package(pugixml REQUIRED)
 plumb_library(layer_contract STATIC ${root}/plugins/gpu/custom/contract)
 target_link_libraries(layer_contract PUBLIC plumb_ir PRIVATE pugixml::pugixml)
 
-add_library(shared STATIC ../target.cpp ../samples.cpp ../layers.cpp ../ids.cpp
+add_library(shared STATIC ../target.cpp ../layers.cpp ../ids.cpp
   ${root}/conformance/cases/notation.cpp ${root}/conformance/cases/spec.cpp)
 target_link_libraries(shared PUBLIC layer_contract plumb_reports)
 

@@ -11,7 +11,7 @@
 
 #include "conformance/cases/build.h"
 #include "models/text.h"
-#include "plugins/host/core.h"
+#include "tools/benchmarks/request.h"
 
 namespace plumb {
 namespace {
@@ -57,15 +57,6 @@ void time_reference(benchmark::State& state, const Layer& layer) {
     output = test.evaluate(reference::profiles().front())[0].outputs[0].shape;
   }
   report_rate(state, layer, output);
-}
-
-// It has run once.
-InferRequest ready_request(Core& core, const Case& test, const char* device) {
-  InferRequest request = core.compile_model(checked(test.model), device).create_infer_request();
-  for (std::size_t i = 0; i < test.data_sets[0].inputs.size(); ++i)
-    request.set_input(i, test.data_sets[0].inputs[i]);
-  request.infer();
-  return request;
 }
 
 void time_device(benchmark::State& state, const Layer& layer, const char* device) try {

@@ -176,7 +176,8 @@ TEST_F(BadDevice, ACrashThatNoDamageExplainsStays) {
 
 TEST_F(BadDevice, TheDamageCheckBlamesNoRightDevice) {
   for (const char* device : {"CPU", "GPU"}) {
-    EXPECT_EQ(conformance(text("--device {} --check-damage --level smoke --filter Gemm", device)), 0)
+    EXPECT_EQ(conformance(text("--device {} --check-damage --level smoke --filter Gemm", device)),
+              0)
         << out << err;
   }
 }

@@ -96,6 +96,24 @@ TEST_F(BadInput, AModelAtOddsWithItselfIsNoFaultOfTheDevice) {
                  "is declared as i32, but is f32");
 }
 
+TEST_F(BadInput, AnOutputMustBeWhatItIsDeclaredAs) {
+  const auto declare = [&](const char* op, const Attributes& attributes, ElementType type,
+                           const Shape& shape) {
+    GraphBuilder graph(12);
+    graph.output(
+        ValueInfo::of(graph.node(op, {graph.input("x", f32, {1, 1, 2})}, attributes), type, shape));
+    write_model(graph.unchecked_model(), folder / "model.onnx");
+    return "conformance --report r.json " + model;
+  };
+  expect_refusal(declare("Relu", {}, i32, {1, 1, 2}), "is declared as i32, but is f32");
+  expect_refusal(declare("Relu", {}, f32, {4, 1, 2}), "must have the shape [4,1,2], not [1,1,2]");
+  expect_refusal(declare("Relu", {}, f32, {2}), "cannot evaluate model.onnx: by its declaration");
+  // libonnx counts a window that starts beyond the input.
+  const Attributes window{
+      {"kernel_shape", Integers{1}}, {"strides", Integers{2}}, {"ceil_mode", 1}};
+  EXPECT_EQ(shell(declare("MaxPool", window, f32, {1, 1, 2})), 0) << err;
+}
+
 TEST_F(BadInput, NoOutputReplacesAnInput) {
   for (const char* output : {"--report model.onnx", "--html wb", "--junit x.pb"}) {
     expect_refusal(text("conformance {} --input x.pb {}", model, output), "would be overwritten");

@@ -30,6 +30,7 @@ std::set<std::string> values_of(std::string_view option) {
     }
   } else if (option == "--filter") {
     for (const Generator& generator : generators()) {
+      if (generator.family.empty()) continue;
       values.emplace(generator.op);
       values.emplace(generator.family);
     }

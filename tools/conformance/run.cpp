@@ -103,7 +103,7 @@ class Session {
     const std::jthread counter([&](const std::stop_token& stop) { count(cases, stop); });
     const RunOutcome outcome = runner_.run(
         cases, {std::bind_front(&Session::skips, this), std::bind_front(&Session::finished, this),
-        [this](const CaseRef& ref, CaseResult result) { record(ref, result, {}); }});
+                [this](const CaseRef& ref, CaseResult result) { record(ref, result, {}); }});
     progress_.finish();
     if (std::optional<CaseResult> closing = runner_.close_device()) {
       record(

@@ -21,7 +21,8 @@ std::vector<Subcommand> make_subcommands() {
        "List the operators, with their families, versions and types", "",
        "  conformance operators | grep Pooling"},
       {"bench", Command::run, "Judge the selected cases, and time those that pass",
-       device + narrowing + sources + results + "--jobs --instances --check-damage --shrink --resume --list",
+       device + narrowing + sources + results +
+           "--jobs --instances --check-damage --shrink --resume --list",
        "  conformance bench --device GPU --filter MatMul --type f32 --level smoke\n"
        "  conformance bench --device CPU --against ONNXRUNTIME --filter Softmax --level smoke"},
       {"export", Command::export_cases, "Write the selected cases in ONNX's test-folder layout",

@@ -1,196 +1,16 @@
 // Short chains that runtimes merge into one kernel, with the conditions under which they must not.
 
-#include "conformance/generators/generator.h"
+#include "conformance/generators/chain.h"
 #include "conformance/generators/pairs.h"
 
 namespace plumb {
 namespace {
 
 using enum ElementType;
+using namespace chains;
 
-constexpr int opset = 22;
 constexpr std::array real_types{f32, f32, f16, bf16};
 constexpr std::array flags{false, true};
-
-Operand constant(std::string name, ElementType type, Shape shape, std::optional<Fill> fill = {}) {
-  return {.name = std::move(name),
-          .type = type,
-          .shapes = {std::move(shape)},
-          .constant = true,
-          .fill = fill};
-}
-
-Operand scalar(std::string name, ElementType type, double value) {
-  Operand operand = constant(std::move(name), type, {});
-  if (is_real(type)) {
-    operand.reals = {{value}};
-  } else {
-    operand.values = {{static_cast<std::int64_t>(value)}};
-  }
-  return operand;
-}
-
-Operand list(std::string name, const Integers& values) {
-  return {std::move(name), i64, {{std::ssize(values)}}, true, {values}};
-}
-
-// A case that grows by a node at a time.
-struct Chain {
-  ElementType type;
-  Shape shape;  // Of the first node's output, where later operands must suit it.
-  CaseSpec spec{.opset = opset};
-
-  [[nodiscard]] std::string last() const { return std::to_string(spec.then.size()); }
-
-  Chain& start(std::string op, std::vector<Operand> operands, Attributes attributes = {}) {
-    spec = {std::move(op), opset, std::move(operands), std::move(attributes)};
-    return *this;
-  }
-
-  // The last result goes to the input `into`, if that is named.
-  Chain& then(std::string op, const std::string& into, std::vector<Operand> others = {},
-              Attributes attributes = {}) {
-    if (!into.empty()) others.insert(others.begin(), Operand::from(into, last()));
-    spec.then.push_back({std::move(op), opset, std::move(others), std::move(attributes)});
-    return *this;
-  }
-};
-
-enum class Head : std::uint8_t {
-  pointwise,
-  dense,
-  depthwise,
-  grouped,
-  line,
-  transposed,
-  product,
-  gemm,
-  pool
-};
-
-Chain chain_from(Head head, ElementType type, bool biased, Random& random) {
-  const std::int64_t batch = random.between(1, 2);
-  const std::int64_t in = head == Head::grouped ? 136 : random.pick({3, 8, 17});
-  const std::int64_t out =
-      head == Head::pointwise || head >= Head::line ? random.pick({5, 16, 33}) : in;
-  // A width equal to the channels lets a constant meant for the last axis pass for a bias.
-  const Shape space =
-      head == Head::line ? Shape{7} : Shape{3, out < 9 && random.one_in(2) ? out : 4};
-  Chain chain{type, {batch, head == Head::pool ? in : out}};
-  Shape input{batch, in};
-  input.append_range(space);
-  chain.shape.append_range(space);
-  const auto convolve = [&](std::string op, Shape weights, Attributes attributes) {
-    chain.start(std::move(op), {{"X", type, {input}}, constant("W", type, std::move(weights))},
-                std::move(attributes));
-    if (biased) chain.spec.operands.push_back(constant("B", type, {out}));
-  };
-  const Integers pads(2 * space.size(), 1);
-  switch (head) {
-    case Head::pointwise: convolve("Conv", {out, in, 1, 1}, {}); break;
-    case Head::dense: convolve("Conv", {out, in, 3, 3}, {{"pads", pads}}); break;
-    case Head::depthwise: convolve("Conv", {out, 1, 3, 3}, {{"pads", pads}, {"group", in}}); break;
-    case Head::grouped: convolve("Conv", {out, in / 4, 1, 1}, {{"group", 4}}); break;
-    case Head::line: convolve("Conv", {out, in, 3}, {{"pads", pads}}); break;
-    case Head::transposed: convolve("ConvTranspose", {in, out, 3, 3}, {{"pads", pads}}); break;
-    case Head::product:
-      chain.shape = biased ? Shape{6, out} : Shape{batch, 6, out};
-      input = chain.shape;
-      input.back() = in;
-      chain.start("MatMul", {{"A", type, {input}}, constant("B", type, {in, out})});
-      break;
-    case Head::gemm:
-      chain.shape = {6, out};
-      chain.start("Gemm", {{"A", type, {{6, in}}}, constant("B", type, {out, in})},
-                  {{"transB", 1}});
-      if (biased) chain.spec.operands.push_back(constant("C", type, {out}));
-      break;
-    case Head::pool:
-      chain.start(biased ? "AveragePool" : "MaxPool", {{"X", type, {input}}},
-                  {{"kernel_shape", Integers{3, 3}}, {"pads", pads}});
-      break;
-  }
-  return chain;
-}
-
-// Only some of these are one number for each channel, and the last two enlarge the result.
-enum class Spread : std::uint8_t {
-  scalar,
-  channels,
-  full_rank_channels,
-  last_axis,
-  whole,
-  larger_rank,
-  more_items
-};
-
-Shape constant_shape(Spread spread, const Shape& result) {
-  Shape shape(result.size(), 1);
-  shape[1] = result[1];
-  switch (spread) {
-    case Spread::scalar: return {};
-    case Spread::channels: shape.erase(shape.begin()); break;
-    case Spread::full_rank_channels: break;
-    case Spread::last_axis: return {result.back()};
-    case Spread::whole: return result;
-    case Spread::larger_rank: shape.insert(shape.begin(), 1); break;
-    case Spread::more_items: shape[0] = result[0] == 1 ? 3 : result[0]; break;
-  }
-  return shape;
-}
-
-enum class Middle : std::uint8_t {
-  none,
-  add,
-  add_to,
-  subtract_from,
-  multiply,
-  normalize,
-  residual
-};
-
-void add_middle(Chain& chain, Middle middle, Spread spread) {
-  const ElementType type = chain.type;
-  const Shape shape = constant_shape(spread, chain.shape);
-  const Shape channels{chain.shape[1]};
-  switch (middle) {
-    case Middle::none: break;
-    case Middle::add: chain.then("Add", "A", {constant("B", type, shape)}); break;
-    case Middle::add_to: chain.then("Add", "B", {constant("A", type, shape)}); break;
-    case Middle::subtract_from: chain.then("Sub", "B", {constant("A", type, shape)}); break;
-    case Middle::multiply: chain.then("Mul", "A", {constant("B", type, shape)}); break;
-    case Middle::residual:
-      chain.then("Add", "A", {{"B", type, {spread < Spread::last_axis ? chain.shape : shape}}});
-      break;
-    case Middle::normalize:
-      chain.then("BatchNormalization", "X",
-                 {constant("scale", type, channels), constant("B", type, channels),
-                  constant("input_mean", type, channels),
-                  constant("input_var", type, channels, Fill::positive)},
-                 spread == Spread::scalar ? Attributes() : Attributes{{"epsilon", 0.125F}});
-      break;
-  }
-}
-
-// Parameters differ from case to case, so a kernel that is cached without them shows.
-void add_activation(Chain& chain, const std::string& op, Random& random) {
-  const float slope = random.pick({0.125F, 0.3F, -0.5F, 2.0F});
-  if (op == "LeakyRelu" || op == "Elu" || op == "HardSigmoid") {
-    chain.then(op, "X", {}, {{"alpha", slope}});
-  } else if (op == "Clip") {
-    chain.then(op, "input",
-               {scalar("min", chain.type, random.pick({0.0, -1.0})),
-                scalar("max", chain.type, random.pick({6.0, 0.5}))});
-  } else if (op == "PRelu") {
-    chain.then(op, "X",
-               {constant("slope", chain.type, constant_shape(Spread::channels, chain.shape))});
-  } else if (op == "Swish") {
-    const std::string gated = chain.last();
-    chain.then("Sigmoid", "X").then("Mul", "B", {Operand::from("A", gated)});
-  } else if (!op.empty()) {
-    chain.then(op, op == "Tanh" ? "input" : "X");
-  }
-}
 
 // After a layer: a bias, a scale, a normalisation or a residual, and then an activation.
 void epilogues(Cases& cases) {
@@ -482,7 +302,7 @@ void fusion(Cases& cases) {
 }  // namespace
 
 std::span<const Generator> fusion_generators() {
-  static constexpr std::array table{Generator{"Fusion", "Fusion", "", fusion}};
+  static constexpr std::array table{Generator{"Fusion", "", "", fusion}};
   return table;
 }
 

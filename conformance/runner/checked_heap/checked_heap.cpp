@@ -74,7 +74,8 @@ bool holds_pattern(std::span<const std::byte> zone) {
 }
 
 const char* damage_to(Block& block) {
-  if (block.seal != block.right_seal()) return "wrote before a block of the heap, or freed no block";
+  if (block.seal != block.right_seal())
+    return "wrote before a block of the heap, or freed no block";
   if (block.watched && !holds_pattern({block.data() + block.size, guard_bytes}))
     return "wrote past the end of a block of the heap";
   if (block.freed && !holds_pattern({block.data(), block.size}))
@@ -94,8 +95,7 @@ void give_back_oldest() {
 void* allocate(std::size_t alignment, std::size_t size) {
   alignment = std::bit_ceil(std::max(alignment, alignof(std::max_align_t)));
   const std::size_t front = std::max(alignment, std::bit_ceil(sizeof(Block)));
-  void* start =
-      __libc_memalign(alignment, size > PTRDIFF_MAX ? size : front + size + guard_bytes);
+  void* start = __libc_memalign(alignment, size > PTRDIFF_MAX ? size : front + size + guard_bytes);
   if (start == nullptr) return nullptr;
   Block& block = *new (Block::of(static_cast<std::byte*>(start) + front)) Block;
   block.start = start;

@@ -2,7 +2,8 @@
 
 namespace plumb {
 
-// The loader finds it by the program's own search path. LD_PRELOAD could not hold a path with spaces.
+// The loader finds it by the program's own search path. LD_PRELOAD could not hold a path with
+// spaces.
 inline constexpr const char* checked_heap_library = "libplumb_checked_heap.so";
 
 // The first damage to the heap, or null. The function is null where that library is not loaded.

@@ -1,10 +1,11 @@
-#include "fuzz/samples.h"
+#pragma once
 
 #include "models/builder.h"
 
-namespace plumb::fuzz {
+namespace plumb {
 
-Model sample_model() {
+// A convolution with large weights and a dynamic batch, then an If that captures its result.
+inline Model sample_model() {
   using enum ElementType;
   GraphBuilder graph(22);
   const auto x = graph.input("x", f32, {Dimension::dynamic, 4, 9});
@@ -19,4 +20,4 @@ Model sample_model() {
   return graph.model();
 }
 
-}  // namespace plumb::fuzz
+}  // namespace plumb
