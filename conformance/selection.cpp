@@ -4,6 +4,7 @@
 
 #include "conformance/cases/build.h"
 #include "conformance/cases/folder.h"
+#include "conformance/parallel.h"
 #include "conformance/sharding.h"
 #include "models/error.h"
 #include "models/ir/ir.h"
@@ -87,6 +88,13 @@ CaseRef generated_ref(const CaseSpec& spec, std::string id) {
           .elements = elements_in_data_sets(spec, spec.fills.size())};
 }
 
+void generate(const Generator& generator, Level level, const std::function<void(CaseRef)>& visit) {
+  Cases sink(generator.op, level, [&](const CaseSpec& spec, std::string id) {
+    visit(generated_ref(spec, std::move(id)));
+  });
+  generator.generate(sink);
+}
+
 std::vector<CaseRef> folder_cases(const Selection& selection) {
   if (!selection.suites.empty()) fail("--suite selects generated cases, which --cases replaces");
   std::vector<CaseRef> cases;
@@ -142,6 +150,17 @@ CaseList::CaseList(Selection selection)
       filter_(selection_.filters, names_in(given_)) {
   if (uses_generators(selection_)) {
     for (const std::string& id : filter_.ids()) expect_valid(CaseSpec::parse(id));
+    for (const Generator& generator : generators()) {
+      if (filter_.may_select(generator)) generators_.push_back(&generator);
+    }
+  }
+  // This level is a sample of the next, so listing it takes about as long as running it.
+  if (selection_.level == Level::smoke) {
+    smoke_cases_.resize(generators_.size());
+    in_parallel(generators_.size(), core_count(), [&](std::size_t i) {
+      generate(*generators_[i], Level::smoke,
+               [&](CaseRef ref) { smoke_cases_[i].push_back(std::move(ref)); });
+    });
   }
   // Only as far as it takes to know that every term means something.
   Filter filter = filter_;
@@ -179,13 +198,16 @@ void CaseList::list(Filter& filter, const std::function<bool(CaseRef)>& visit) c
   };
   if (uses_generators(selection_)) {
     std::vector<std::string> unlisted = filter.ids();
-    for (const Generator& generator : generators()) {
-      if (!filter.may_select(generator)) continue;
-      Cases sink(generator.op, selection_.level, [&](const CaseSpec& spec, std::string id) {
-        std::erase(unlisted, id);
-        offer(generated_ref(spec, std::move(id)));
-      });
-      generator.generate(sink);
+    const auto offer_listed = [&](CaseRef ref) {
+      std::erase(unlisted, ref.id);
+      offer(std::move(ref));
+    };
+    for (std::size_t i = 0; i < generators_.size(); ++i) {
+      if (smoke_cases_.empty()) {
+        generate(*generators_[i], selection_.level, offer_listed);
+      } else {
+        std::ranges::for_each(smoke_cases_[i], offer_listed);
+      }
     }
     while (!unlisted.empty()) {
       const std::string id = unlisted.front();

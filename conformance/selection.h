@@ -52,7 +52,8 @@ struct Selection {
   [[nodiscard]] std::vector<CaseRef> resolve() const;
 };
 
-// The cases of a selection. Generated ones are made as they are asked for, and never held.
+// The cases of a selection. Beyond the smoke level, generated ones are made as they are asked for,
+// and never held.
 class CaseList {
  public:
   // Of all shards together.
@@ -76,6 +77,8 @@ class CaseList {
   std::vector<ElementType> types_;
   std::vector<CaseRef> given_;  // From folders and sources.
   Filter filter_;
+  std::vector<const Generator*> generators_;
+  std::vector<std::vector<CaseRef>> smoke_cases_;  // Of each generator.
 };
 
 }  // namespace plumb

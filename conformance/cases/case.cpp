@@ -19,7 +19,8 @@ ValueInfo without_shapes(const ValueInfo& value) {
 // Then the declaration is not to blame: libonnx errs on old versions of pooling, and trusts the
 // stale shapes that exporters leave on inner values.
 bool is_as_libonnx_infers(Model model, std::size_t output) {
-  const auto declared = std::exchange(model.graph.outputs[output].dimensions, std::nullopt);
+  ValueInfo& value = model.graph.outputs[output];
+  const auto declared = std::exchange(value, {value.name}).dimensions;
   const auto found = inferred(model).graph.outputs[output].dimensions;
   const auto agree = [](const Dimension& one, const Dimension& other) {
     return one.extent == Dimension::dynamic || one.extent == other.extent;

@@ -1,5 +1,6 @@
 #include "conformance/runner/health.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/stat.h>
@@ -9,8 +10,7 @@
 #include <cstdio>
 #include <numeric>
 
-#include "conformance/runner/checked_heap/checked_heap.h"
-#include "conformance/runner/pool.h"
+#include "conformance/parallel.h"
 
 namespace plumb {
 namespace {
@@ -44,7 +44,9 @@ Health::Health()
       most_bytes_(private_bytes() + spare_bytes),
       most_threads_(threads() + spare_threads +
                     std::int64_t{spare_threads_per_core} * core_count()),
-      most_descriptors_(std::midpoint(descriptors(), std::min(getdtablesize(), 4096))) {}
+      most_descriptors_(std::midpoint(descriptors(), std::min(getdtablesize(), 4096))),
+      review_heap_(
+          reinterpret_cast<decltype(review_heap_)>(dlsym(RTLD_DEFAULT, "plumb_review_heap"))) {}
 
 // Resident, less what is shared with the harness or backed by files.
 std::int64_t Health::private_bytes() const {
@@ -71,7 +73,7 @@ std::string Health::growth() const {
 }
 
 void Health::review(JobReply& reply) const {
-  if (const char* damage = plumb_review_heap == nullptr ? nullptr : plumb_review_heap()) {
+  if (const char* damage = review_heap_ == nullptr ? nullptr : review_heap_()) {
     reply.damage = damage;
   } else if (float_mode() != float_mode_) {
     reply.spent = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "conformance/runner/channel.h"
+#include "conformance/runner/checked_heap/checked_heap.h"
 #include "conformance/runner/protocol.h"
 
 namespace plumb {
@@ -26,6 +27,7 @@ class Health {
   std::int64_t most_bytes_;
   std::int64_t most_threads_;
   int most_descriptors_;
+  decltype(&plumb_review_heap) review_heap_;  // Null unless the heap is checked.
 };
 
 }  // namespace plumb

@@ -1,15 +1,8 @@
 #include "conformance/runner/pool.h"
 
-#include <sched.h>
-
 #include "models/parse_number.h"
 
 namespace plumb {
-
-int core_count() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 WorkerPool::WorkerPool(DeviceSettings settings, Worker::Seconds timeout, int most_workers)
     : settings_(std::move(settings)), timeout_(timeout), checks_damage_(settings_.checks_damage) {

@@ -4,12 +4,10 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "conformance/parallel.h"
 #include "conformance/runner/worker.h"
 
 namespace plumb {
-
-// Those that this process may use.
-int core_count();
 
 // Workers for one device, started as they are needed and shared by the harness's threads.
 class WorkerPool {

@@ -30,8 +30,11 @@ JobReply vet(const Job& job) {
 }  // namespace
 
 int worker_main() {
-  // The programs that a device starts would not find the library.
-  if (plumb_review_heap != nullptr) unsetenv("LD_PRELOAD");
+  // The programs that a device starts would not find that library.
+  if (const char* preloaded = std::getenv("LD_PRELOAD");
+      preloaded != nullptr && std::string_view(preloaded).ends_with(checked_heap_library)) {
+    unsetenv("LD_PRELOAD");
+  }
   fork_from_keeper();
   Channel channel{Descriptor(worker_socket)};
   SharedMemory memory{Descriptor(worker_memory)};

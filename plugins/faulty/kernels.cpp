@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "plugins/faulty/product_kernels.h"
+#include "reference/copying.h"
 #include "reference/indexing.h"
 #include "reference/rows.h"
 

@@ -5,6 +5,7 @@
 #include "reference/convolve.h"
 #include "reference/copying.h"
 #include "reference/indexing.h"
+#include "reference/rows.h"
 
 namespace plumb::faulty {
 namespace {

@@ -155,8 +155,9 @@ TEST_F(BadDevice, APoisonedContextCostsOneCase) {
 TEST_F(BadDevice, DamageThatShowsLaterIsBlamedOnItsCase) {
   expect_one("poison quietly", "failed", "it breaks when the same process is given it again");
   EXPECT_THAT(report["cases"][2]["notes"].dump(), HasSubstr("was run again"));
+  const std::string replay = culprit()["replay"];
   expect_report_fits_its_schema();
-  EXPECT_EQ(shell(culprit()["replay"].get<std::string>() + " --report report.json"), 1);
+  EXPECT_EQ(shell(replay + " --report report.json"), 1);
   EXPECT_EQ(report["cases"][0]["stage"], "damage check");
 }
 

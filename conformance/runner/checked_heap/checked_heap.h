@@ -6,8 +6,8 @@ namespace plumb {
 // spaces.
 inline constexpr const char* checked_heap_library = "libplumb_checked_heap.so";
 
-// The first damage to the heap, or null. The function is null where that library is not loaded.
-extern "C" [[gnu::weak, gnu::visibility("default")]] const char* plumb_review_heap();
+// The first damage to the heap, or null.
+extern "C" [[gnu::visibility("default")]] const char* plumb_review_heap();
 
 // A sanitizer brings its own allocator, and takes more memory than any limit allows.
 #if defined(__SANITIZE_ADDRESS__) || defined(_GLIBCXX_TSAN)
