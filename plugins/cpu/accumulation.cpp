@@ -4,6 +4,7 @@
 #include "plugins/cpu/blocks.h"
 #include "plugins/cpu/domains.h"
 #include "plugins/cpu/memory.h"
+#include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
 
 namespace plumb::cpu {
@@ -44,9 +45,7 @@ struct Strip {
   }
 };
 
-}  // namespace
-
-void accumulate(const sdk::Accumulation& task) {
+void accumulate_strips(const sdk::Accumulation& task) {
   constexpr std::int64_t widest = block_bytes / 2;
   const std::int64_t element = width_of(task.x.type);
   const std::int64_t pitch = task.inner * element;
@@ -69,7 +68,7 @@ void accumulate(const sdk::Accumulation& task) {
   });
 }
 
-void combine_at(const sdk::Combination& task) {
+void combine_each(const sdk::Combination& task) {
   const auto* positions = data<std::uint64_t>(task.positions);
   const auto size = static_cast<std::uint64_t>(task.y.size());
   const auto run = [&]<class T>(T* y, auto combine) {
@@ -82,5 +81,11 @@ void combine_at(const sdk::Combination& task) {
     visit_accumulation<T>(task.operation, [&](auto combine) { run(data<T>(task.y), combine); });
   });
 }
+
+}  // namespace
+
+void accumulate(const sdk::Accumulation& task) { launch(accumulate_strips, task); }
+
+void combine_at(const sdk::Combination& task) { launch(combine_each, task); }
 
 }  // namespace plumb::cpu

@@ -5,6 +5,7 @@
 #include "plugins/cpu/clones.h"
 #include "plugins/cpu/normalization.h"
 #include "plugins/cpu/post_ops.h"
+#include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
 #include "plugins/sdk/layouts.h"
 #include "plugins/sdk/operands.h"
@@ -79,16 +80,19 @@ View normalize_spaced(const Call& call, const View& x, const std::array<Value, 4
   const Value factor = compute(call, scale / sqrt(variance + call.node.real("epsilon")));
   call.name_kernel("spaced_normalization");
   View y = temporary(channels_last(f32, x.shape));
-  const std::array<const float*, 3> lists{data<float>(mean), data<float>(factor),
-                                          data<float>(shift)};
-  const auto* in = reinterpret_cast<const float*>(address_of(x));
-  auto* out = data<float>(y.value);
   const std::int64_t channels = x.shape[1];
   const std::int64_t pitch = x.strides.back();
-  share_out(y.value.size() / channels, y.value.size(), [&](std::int64_t first, std::int64_t end) {
-    normalize_pixels(end - first, channels, pitch, in + first * pitch, lists,
-                     rectifies ? 0 : -HUGE_VALF, out + first * channels);
-  });
+  const auto kernel = [=](const Address& from, const std::vector<Value>& given, const Value& to) {
+    const std::array<const float*, 3> lists{data<float>(given[0]), data<float>(given[1]),
+                                            data<float>(given[2])};
+    const auto* in = from.get<float>();
+    auto* out = data<float>(to);
+    share_out(to.size() / channels, to.size(), [&](std::int64_t first, std::int64_t end) {
+      normalize_pixels(end - first, channels, pitch, in + first * pitch, lists,
+                       rectifies ? 0 : -HUGE_VALF, out + first * channels);
+    });
+  };
+  launch(kernel, address_of(x), std::vector{mean, factor, shift}, y.value);
   return y;
 }
 

@@ -12,8 +12,10 @@ using enum ElementType;
 // A concatenation's memory, which holds a row of channels for each pixel.
 struct JoinedBuffer : HostBuffer {
   JoinedBuffer(Value storage, std::int64_t room) : memory(std::move(storage)), pitch(room) {
-    bytes = data(memory);
+    bytes = static_cast<HostBuffer&>(*memory.buffer).bytes;
   }
+
+  std::shared_ptr<sdk::Buffer> backing() override { return memory.buffer; }
 
   Value memory;
   std::int64_t pitch;
@@ -90,7 +92,7 @@ bool concat(Call& call) {
   if (!primitive || !may_grow) return run(call, primitive, whole, std::move(arguments));
   const auto buffer = std::make_shared<JoinedBuffer>(temporary(f32, whole.shape), whole.shape[1]);
   buffer->channels = buffer->pitch;
-  arguments.emplace_back(DNNL_ARG_DST, buffer->bytes);
+  arguments.emplace_back(DNNL_ARG_DST, buffer->memory);
   call.name_kernel(primitive.name());
   primitive.run(arguments);
   call.outputs[0] = sdk::alias(call, joined_view(buffer, whole.shape));

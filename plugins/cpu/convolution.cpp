@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "plugins/cpu/post_ops.h"
+#include "plugins/cpu/threads.h"
 #include "plugins/cpu/unfolded_convolution.h"
 #include "plugins/sdk/layouts.h"
 
@@ -82,6 +83,10 @@ bool may_fold(const Convolution& conv, const sdk::Epilogue& epilogue) {
 }
 
 void prepare(Plan& plan, const Call& call, const Convolution& conv, const sdk::Epilogue& epilogue) {
+  const std::int64_t outputs = element_count(conv.output_shape);
+  const ThreadsFor threads(work_of_products(
+      static_cast<double>(outputs) * static_cast<double>(conv.taps() * conv.group_inputs),
+      conv.x.size() + conv.w.size() + outputs));
   // Processors without 16-bit arithmetic compute in f32.
   for (const ElementType type : {conv.x.type, f32}) {
     if (type != f32 && trips_16_bit_kernels(conv)) continue;
@@ -104,8 +109,7 @@ void prepare(Plan& plan, const Call& call, const Convolution& conv, const sdk::E
     if (!conv.w.constant) return;
     plan.constant_weights =
         packed(call, weights_of(conv, as_type(conv.w, type)), true, plan.weights_layout,
-               folded && epilogue.scale.buffer ? data<float>(epilogue.scale) : nullptr,
-               conv.groups == 1 ? 0b1 : 0b11);
+               folded ? epilogue.scale : Value{}, conv.groups == 1 ? 0b1 : 0b11);
     return;
   }
 }
@@ -150,9 +154,9 @@ View run_primitive(const Call& call, Plan& plan, const Convolution& conv,
   if (post_ops.residual != Residual::none) residual = arranged(call, epilogue.residual, layout);
   View y = residual && post_ops.residual == Residual::in_place ? *residual : temporary(layout);
   Arguments arguments{
-      {DNNL_ARG_SRC, address_of(x)}, {DNNL_ARG_WEIGHTS, data(w)}, {DNNL_ARG_DST, address_of(y)}};
-  if (bias.buffer) arguments.emplace_back(DNNL_ARG_BIAS, data(bias));
-  post_ops.add_operands(epilogue, residual ? address_of(*residual) : nullptr, arguments);
+      {DNNL_ARG_SRC, address_of(x)}, {DNNL_ARG_WEIGHTS, w}, {DNNL_ARG_DST, address_of(y)}};
+  if (bias.buffer) arguments.emplace_back(DNNL_ARG_BIAS, bias);
+  post_ops.add_operands(epilogue, residual.transform(address_of), arguments);
   plan.primitive.run(arguments);
   return y;
 }

@@ -2,9 +2,13 @@
 #include <oneapi/dnnl/dnnl.h>
 
 #include <array>
+#include <utility>
 
 #include "plugins/cpu/extension.h"
 #include "plugins/cpu/memory.h"
+#include "plugins/cpu/recording.h"
+#include "plugins/cpu/replayer.h"
+#include "plugins/sdk/expression.h"
 
 namespace plumb::cpu {
 namespace {
@@ -53,6 +57,11 @@ class Cpu : public sdk::Backend {
 
   [[nodiscard]] std::span<const Operator> operators() const override { return operators_; }
 
+  std::unique_ptr<sdk::Executable> compile(Model model) override {
+    std::unique_ptr<sdk::Executable> program = Backend::compile(std::move(model));
+    return optimizes() ? with_replays(*this, std::move(program)) : std::move(program);
+  }
+
   void evaluate(const Call& call, const sdk::Formula& formula) override {
     call.name_kernel(cpu::evaluate(&call, formula));
   }
@@ -68,6 +77,18 @@ class Cpu : public sdk::Backend {
     return true;
   }
 
+  sdk::Expression advance(const std::shared_ptr<std::uint64_t>& counter,
+                          std::int64_t count) override {
+    if (Recording* recording = Recording::active()) recording->add_counter(counter);
+    const Value before = temporary(ElementType::i64, Shape{});
+    launch(
+        [=](const Value& y) {
+          *data<std::uint64_t>(y) = std::exchange(*counter, *counter + count);
+        },
+        before);
+    return before;
+  }
+
   [[nodiscard]] bool keeps_layouts() const override { return optimizes(); }
   std::shared_ptr<sdk::Buffer> alias(const View& view) override { return alias_of(view); }
 
@@ -80,13 +101,17 @@ class Cpu : public sdk::Backend {
     return temporary(type, shape).buffer;
   }
 
-  std::shared_ptr<sdk::Buffer> attach(const Tensor& host, Role /*role*/,
+  std::shared_ptr<sdk::Buffer> attach(const Tensor& host, Role role,
                                       std::size_t /*guard_bytes*/) override {
-    return borrowed(host);
+    std::shared_ptr<HostBuffer> buffer = borrowed(host);
+    if (Recording* recording = Recording::active()) recording->attach(buffer, host, role);
+    return buffer;
   }
 
   Tensor read(const Value& value) override {
-    return Tensor::view(value.type, value.shape, data(value));
+    std::byte* bytes = static_cast<HostBuffer&>(*value.buffer).plain_data();
+    if (Recording* recording = Recording::active()) recording->expect(value);
+    return Tensor::view(value.type, value.shape, bytes);
   }
 
   void copy(const Value& from, const Value& to) override { convert(from, to); }

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "plugins/cpu/clones.h"
+#include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
 #include "plugins/sdk/operands.h"
 
@@ -105,24 +106,26 @@ void multiply_directly(const Call& call, const sdk::MatrixProduct& product, cons
   const bool transposed = product.b_strides.column != 1;
   const Value b = transposed ? fresh(call, y.type, View(product.b).transposed({1, 0})) : product.b;
   const std::int64_t width = info(y.type).bits / 8;
-  const std::byte* left = data(product.a);
-  const std::byte* right = data(b);
-  std::byte* result = data(y);
-  const std::int64_t panels = (product.rows + panel_rows - 1) / panel_rows;
-  const std::int64_t matrices = y.size() / product.columns / product.rows;
-  share_out(
-      matrices * panels, y.size() * product.inner / 4, [&](std::int64_t first, std::int64_t end) {
-        for (std::int64_t i = first; i < end; ++i) {
-          const auto [a_matrix, b_matrix] = product.batch.locate(i / panels);
-          const std::int64_t row = i % panels * panel_rows;
-          multiply(y.type,
-                   {left + (a_matrix * product.rows * product.inner + row * product.a_strides.row) *
-                               width,
-                    product.a_strides, right + b_matrix * product.inner * product.columns * width,
-                    result + (i / panels * product.rows + row) * product.columns * width,
-                    std::min(panel_rows, product.rows - row), product.inner, product.columns});
-        }
-      });
+  const auto kernel = [width, batch = product.batch, strides = product.a_strides,
+                       rows = product.rows, inner = product.inner, columns = product.columns](
+                          const Value& first_factor, const Value& second_factor, const Value& to) {
+    const std::byte* left = data(first_factor);
+    const std::byte* right = data(second_factor);
+    std::byte* result = data(to);
+    const std::int64_t panels = (rows + panel_rows - 1) / panel_rows;
+    share_out(to.size() / columns / rows * panels, to.size() * inner / 4,
+              [&](std::int64_t first, std::int64_t end) {
+                for (std::int64_t i = first; i < end; ++i) {
+                  const auto [a_matrix, b_matrix] = batch.locate(i / panels);
+                  const std::int64_t row = i % panels * panel_rows;
+                  multiply(to.type, {left + (a_matrix * rows * inner + row * strides.row) * width,
+                                     strides, right + b_matrix * inner * columns * width,
+                                     result + (i / panels * rows + row) * columns * width,
+                                     std::min(panel_rows, rows - row), inner, columns});
+                }
+              });
+  };
+  launch(kernel, product.a, b, y);
 }
 
 void determinant(Call& call) {
@@ -133,7 +136,7 @@ void determinant(Call& call) {
                              .reshaped({element_count(batch), x.shape.back(), x.shape.back()});
   call.name_kernel("elimination");
   compute_as(matrices.type, call.output(0, x.type, batch), [&](const Value& y) {
-    (y.type == ElementType::f64 ? eliminate_all<double> : eliminate_all<float>)(matrices, y);
+    launch(y.type == ElementType::f64 ? eliminate_all<double> : eliminate_all<float>, matrices, y);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "plugins/cpu/extension.h"
 
+#include "plugins/cpu/recording.h"
 #include "plugins/sdk/hosted.h"
 
 namespace plumb::cpu {
@@ -7,6 +8,8 @@ namespace plumb::cpu {
 std::optional<sdk::CustomNode> extension_node(const Node& node) {
   if (!sdk::is_executed_by_host(node)) return std::nullopt;
   const auto run = [](sdk::Call& call) {
+    // The host's code may have effects and a state of its own.
+    if (Recording* recording = Recording::active()) recording->give_up();
     std::vector<Tensor> inputs(call.inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = call.host_input(i);
     // On this device, reading a value gives its own memory.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "plugins/cpu/memory.h"
+#include "plugins/cpu/recording.h"
 #include "plugins/cpu/routine.h"
 #include "plugins/cpu/threads.h"
 
@@ -140,23 +141,38 @@ class Interpreter {
   std::array<const void*, Routine::most_steps> results_;
 };
 
-}  // namespace
+void run_tiles(const sdk::Formula& formula, const Routine& routine, const Operands& operands) {
+  share_out(routine.tiling.tiles(), formula.count * routine.cost / 2,
+            [&](std::int64_t first, std::int64_t end) {
+              Interpreter(formula, routine, operands).run(first, end);
+            });
+}
 
-void interpret(const sdk::Formula& formula) {
-  if (formula.count == 0) return;
-  // Asking for an operand's data may run a formula, so it comes before the routine is touched.
+Operands operands_of(const sdk::Formula& formula) {
   Operands operands;
   for (std::size_t i = 0; i < formula.operands.size(); ++i) {
     const Value& value = formula.operands[i];
     operands.at(i) = {data(value), width_of(value.type), value.size()};
   }
-  thread_local Routine kept;
-  Routine& routine = kept;
+  return operands;
+}
+
+}  // namespace
+
+void interpret(const sdk::Formula& formula) {
+  if (formula.count == 0) return;
+  if (Recording::active() != nullptr) {
+    Routine own;
+    own.compile(formula);
+    return launch([routine = std::move(own)](
+                      const sdk::Formula& kept) { run_tiles(kept, routine, operands_of(kept)); },
+                  formula);
+  }
+  // Asking for an operand's data may run a formula, so it comes before the routine is touched.
+  const Operands operands = operands_of(formula);
+  thread_local Routine routine;
   routine.compile(formula);
-  share_out(routine.tiling.tiles(), formula.count * std::ssize(routine.steps) / 2,
-            [&](std::int64_t first, std::int64_t end) {
-              Interpreter(formula, routine, operands).run(first, end);
-            });
+  run_tiles(formula, routine, operands);
 }
 
 }  // namespace plumb::cpu

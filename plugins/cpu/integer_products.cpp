@@ -8,6 +8,7 @@
 #include <oneapi/dnnl/dnnl.hpp>
 #include <utility>
 
+#include "plugins/cpu/recording.h"
 #include "plugins/cpu/taps.h"
 #include "plugins/cpu/threads.h"
 #include "plugins/cpu/unfolded_convolution.h"
@@ -32,6 +33,8 @@ bool has_vnni() {
 void multiply(bool transposed, std::int64_t m, std::int64_t n, std::int64_t k,
               const std::uint8_t* a, const std::int8_t* b, std::int32_t* c) {
   if (k == 0) return void(std::fill_n(c, m * n, 0));
+  const ThreadsFor threads(work_of_products(static_cast<double>(m * n) * static_cast<double>(k) / 2,
+                                            (m + n) * k / 4 + m * n));
   const auto add = [&](const std::uint8_t* left, float kept) {
     const char form = transposed ? 'T' : 'N';
     const std::int32_t offset = 0;
@@ -60,10 +63,8 @@ Value shifted(const Call& call, Value x, ElementType type) {
 
 // The sums of x, seen as [outer, length, inner], along its middle axis.
 template <class T>
-Value sums_of(const T* x, const Shape& shape, std::int64_t outer, std::int64_t length,
-              std::int64_t inner) {
-  Value sums = temporary(i32, shape);
-  auto* y = data<std::uint32_t>(sums);
+void add_up(const T* x, std::int64_t outer, std::int64_t length, std::int64_t inner,
+            std::uint32_t* y) {
   std::fill_n(y, outer * inner, 0);
   for (std::int64_t o = 0; o < outer; ++o, y += inner) {
     if (inner == 1) *y = std::accumulate(x + o * length, x + (o + 1) * length, 0U);
@@ -71,6 +72,17 @@ Value sums_of(const T* x, const Shape& shape, std::int64_t outer, std::int64_t l
       for (std::int64_t i = 0; i < inner; ++i) y[i] += x[row * inner + i];
     }
   }
+}
+
+template <class T>
+Value sums_of(const Value& x, const Shape& shape, std::int64_t outer, std::int64_t length,
+              std::int64_t inner) {
+  Value sums = temporary(i32, shape);
+  launch(
+      [=](const Value& from, const Value& to) {
+        add_up(data<T>(from), outer, length, inner, data<std::uint32_t>(to));
+      },
+      x, sums);
   return sums;
 }
 
@@ -89,7 +101,7 @@ Expression less(const Call& call, const Expression& sums, const Expression& exce
 
 // The windows over one group of one item, as a matrix of terms by outputs. Padding is left as it
 // is.
-void unfold(const sdk::Convolution& conv, const std::uint8_t* x, std::uint8_t* columns) {
+void unfold(const Geometry& conv, const std::uint8_t* x, std::uint8_t* columns) {
   const std::int64_t count = conv.window.product(&WindowAxis::output);
   const std::int64_t step = conv.window.axes.back().stride;
   const std::int64_t rows = conv.group_inputs * conv.taps();
@@ -123,21 +135,24 @@ void integer_convolution(Call& call, const sdk::Convolution& conv) {
 
   const Value products = temporary(i32, {conv.batch, conv.groups, m, n});
   const Value window_sums = temporary(i32, {conv.batch, conv.groups, 1, m});
-  const Value columns = temporary(u8, {k, m});
-  std::fill_n(data<std::uint8_t>(columns), k * m, x_zero);
-  for (std::int64_t item = 0; item < conv.batch * conv.groups; ++item) {
-    const std::int64_t first = item * conv.group_inputs * conv.window.product(&WindowAxis::input);
-    unfold(conv, data<std::uint8_t>(x) + first, data<std::uint8_t>(columns));
-    multiply(true, m, n, k, data<std::uint8_t>(columns),
-             data<std::int8_t>(w) + item % conv.groups * n * k,
-             data<std::int32_t>(products) + item * m * n);
-    if (!w_zero) continue;
-    std::copy_n(data<std::int32_t>(sums_of(data<std::uint8_t>(columns), {m}, 1, k, m)), m,
-                data<std::int32_t>(window_sums) + item * m);
-  }
+  const auto kernel = [=, geometry = Geometry(conv), adds_windows = w_zero.has_value()](
+                          const Value& items, const Value& weights, const Value& y,
+                          const Value& sums) {
+    const Value columns = filled(u8, {k, m}, x_zero);
+    const std::int64_t size = geometry.group_inputs * geometry.window.product(&WindowAxis::input);
+    for (std::int64_t item = 0; item < geometry.batch * geometry.groups; ++item) {
+      unfold(geometry, data<std::uint8_t>(items) + item * size, data<std::uint8_t>(columns));
+      multiply(true, m, n, k, data<std::uint8_t>(columns),
+               data<std::int8_t>(weights) + item % geometry.groups * n * k,
+               data<std::int32_t>(y) + item * m * n);
+      if (adds_windows)
+        add_up(data<std::uint8_t>(columns), 1, k, m, data<std::uint32_t>(sums) + item * m);
+    }
+  };
+  launch(kernel, x, w, products, window_sums);
 
   Expression excess =
-      by_channel(sums_of(data<std::int8_t>(w), {conv.outputs()}, conv.outputs(), k, 1)) * x_zero;
+      by_channel(sums_of<std::int8_t>(w, {conv.outputs()}, conv.outputs(), k, 1)) * x_zero;
   if (conv.bias != nullptr) excess = excess - by_channel(*conv.bias);
   Expression sums = less(call, View(products).transposed({0, 1, 3, 2}), excess);
   if (w_zero)
@@ -168,17 +183,21 @@ void integer_product(Call& call) {
   Shape shape = a_shape;
   shape.back() = n;
   const Value products = temporary(i32, shape);
-  multiply(false, m, n, k, data<std::uint8_t>(a), data<std::int8_t>(b),
-           data<std::int32_t>(products));
+  launch(
+      [=](const Value& left, const Value& right, const Value& y) {
+        multiply(false, m, n, k, data<std::uint8_t>(left), data<std::int8_t>(right),
+                 data<std::int32_t>(y));
+      },
+      a, b, products);
 
   auto a_zero = zero_points(call, call.optional_input(2), shift_between(call.type(0), u8));
   if (a_zero && a_zero->rank() == 1) a_zero = a_zero->along(0, 2);
   Expression sums = products;
-  if (a_zero) sums = less(call, sums, *a_zero * sums_of(data<std::int8_t>(b), {n}, 1, k, n));
+  if (a_zero) sums = less(call, sums, *a_zero * sums_of<std::int8_t>(b, {n}, 1, k, n));
   if (const auto b_zero =
           zero_points(call, call.optional_input(3), shift_between(call.type(1), i8))) {
     shape.back() = 1;
-    const Expression rows = sums_of(data<std::uint8_t>(a), shape, m, k, 1);
+    const Expression rows = sums_of<std::uint8_t>(a, shape, m, k, 1);
     sums =
         sums - compute(call, i32, *b_zero) * compute(call, i32, a_zero ? rows - *a_zero * k : rows);
   }

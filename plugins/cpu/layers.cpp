@@ -40,7 +40,7 @@ bool reduction(Call& call) {
         engine(), algorithm, described({f32, {rows, columns}}), described({f32, {rows, 1}}), 0, 0));
   };
   return run(call, prepared(&call, describe, x.size() / length, length), {f32, shape},
-             {{DNNL_ARG_SRC, data(x)}});
+             {{DNNL_ARG_SRC, x}});
 }
 
 bool global_average(Call& call) {

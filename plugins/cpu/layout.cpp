@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "plugins/cpu/blocks.h"
+#include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
 #include "plugins/sdk/layouts.h"
 
@@ -34,9 +35,7 @@ Layout layout_like(const Value& value, ElementType type, const Shape& shape) {
   return has_channels_last(value) ? channels_last(type, shape) : Layout(type, shape);
 }
 
-std::byte* address_of(const View& view) {
-  return data(view.value) + view.offset * width_of(view.value.type);
-}
+Address address_of(const View& view) { return {view.value, view.offset}; }
 
 View temporary(const Layout& layout) {
   View view = temporary(layout.type, layout.shape);
@@ -74,13 +73,15 @@ void deliver(Call& call, ElementType type, const View& result) {
 }
 
 bool is_within(const View& x, float lowest, float highest) {
-  const auto* numbers = reinterpret_cast<const float*>(address_of(x));
-  const std::int64_t count = element_count(x.shape);
-  std::atomic<bool> within = true;
-  share_out(count, count / 4, [&](std::int64_t first, std::int64_t end) {
-    if (!all_within(numbers + first, end - first, lowest, highest)) within = false;
-  });
-  return within;
+  const auto test = [=, count = element_count(x.shape)](const Address& start) {
+    const auto* numbers = start.get<float>();
+    std::atomic<bool> within = true;
+    share_out(count, count / 2, [&](std::int64_t first, std::int64_t end) {
+      if (!all_within(numbers + first, end - first, lowest, highest)) within = false;
+    });
+    return within.load();
+  };
+  return holds(test, address_of(x));
 }
 
 bool is_finite(const View& x) {

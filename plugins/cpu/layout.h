@@ -27,7 +27,7 @@ bool has_channels_last(const Value& value);
 // Whichever of the two orders the value has. Row-major if it has neither.
 Layout layout_like(const Value& value, ElementType type, const Shape& shape);
 
-std::byte* address_of(const View& view);
+Address address_of(const View& view);
 
 View temporary(const Layout& layout);
 

@@ -2,6 +2,7 @@
 
 #include "plugins/cpu/direct_algebra.h"
 #include "plugins/cpu/post_ops.h"
+#include "plugins/cpu/threads.h"
 #include "plugins/sdk/layouts.h"
 
 namespace plumb::cpu {
@@ -96,7 +97,7 @@ View widened(View factor) {
   return factor;
 }
 
-const void* packed_factor(const Call& call, const View& b, const Descriptor& descriptor) {
+Address packed_factor(const Call& call, const View& b, const Descriptor& descriptor) {
   const auto* known = std::any_cast<PackedFactor>(&call.state);
   if (known == nullptr || known->wanted_by != descriptor) {
     const dnnl::memory::desc layout = descriptor.weights_desc(0);
@@ -108,7 +109,7 @@ const void* packed_factor(const Call& call, const View& b, const Descriptor& des
     }
     known = &call.state.emplace<PackedFactor>(std::move(factor));
   }
-  return known->weights.buffer ? data(known->weights) : address_of(b);
+  return known->weights.buffer ? Address(known->weights) : address_of(b);
 }
 
 // Returns whether C and the epilogue are dealt with too.
@@ -117,6 +118,9 @@ bool multiply_reals(const Call& call, const MatrixProduct& product, const sdk::E
   const Factors factors(product);
   const bool packs = product.b.constant && product.b.rank() <= 2;
   const auto primitive_for = [&](bool has_bias, const PostOps& post_ops) {
+    const ThreadsFor threads(
+        work_of_products(static_cast<double>(y.size()) * static_cast<double>(product.inner),
+                         product.a.size() + product.b.size() + y.size()));
     return &prepared(
         &call, [](const auto&... parts) { return describe(parts...); }, Layout(factors.a),
         Layout(f32, factors.b.shape, factors.b.strides), factors.y, packs, has_bias, post_ops);
@@ -146,9 +150,10 @@ bool multiply_reals(const Call& call, const MatrixProduct& product, const sdk::E
   Arguments arguments{
       {DNNL_ARG_SRC, address_of(factors.a)},
       {DNNL_ARG_WEIGHTS, packs ? packed_factor(call, b, primitive->descriptor()) : address_of(b)},
-      {DNNL_ARG_DST, data(y)}};
-  if (shift.buffer) arguments.emplace_back(DNNL_ARG_BIAS, data(shift));
-  post_ops.add_operands(epilogue, residual.buffer ? data(residual) : nullptr, arguments);
+      {DNNL_ARG_DST, y}};
+  if (shift.buffer) arguments.emplace_back(DNNL_ARG_BIAS, shift);
+  post_ops.add_operands(epilogue, residual.buffer ? std::optional<Address>(residual) : std::nullopt,
+                        arguments);
   call.name_kernel(primitive->descriptor().impl_info_str());
   primitive->run(arguments);
   return finishes;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
+#include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
 #include "plugins/sdk/buffer_pool.h"
 #include "plugins/sdk/layouts.h"
@@ -120,13 +122,15 @@ class AliasBuffer : public HostBuffer {
 
   [[nodiscard]] const View* view() const override { return &view_; }
 
-  std::byte* plain_data() override {
+  std::byte* plain_data() override { return static_cast<HostBuffer&>(*backing()).plain_data(); }
+
+  std::shared_ptr<sdk::Buffer> backing() override {
     if (!copy_.buffer) {
       const Value made = temporary(view_.value.type, view_.shape);
       copy(nullptr, view_, made);
       copy_ = made;
     }
-    return data(copy_);
+    return copy_.buffer;
   }
 
  private:
@@ -136,7 +140,7 @@ class AliasBuffer : public HostBuffer {
 
 }  // namespace
 
-std::shared_ptr<sdk::Buffer> borrowed(const Tensor& host) {
+std::shared_ptr<HostBuffer> borrowed(const Tensor& host) {
   return std::make_shared<BorrowedBuffer>(host);
 }
 
@@ -144,13 +148,39 @@ std::shared_ptr<sdk::Buffer> alias_of(const View& view) {
   return std::make_shared<AliasBuffer>(view);
 }
 
-Value temporary(ElementType type, const Shape& shape) {
+std::byte* bytes_in(sdk::Buffer& buffer) {
+  if (Recording* recording = Recording::active()) recording->give_up();
+  return static_cast<HostBuffer&>(buffer).plain_data();
+}
+
+Address::Address(const Value& value, std::int64_t element)
+    : buffer(value.buffer), offset(element * info(value.type).bits / 8) {
+  // An alias is copied now, since that may take the very primitive that is about to read it.
+  static_cast<HostBuffer&>(*buffer).plain_data();
+}
+
+std::size_t capacity_for(std::size_t bytes) {
+  return bytes < 8 * huge_page ? std::bit_ceil(bytes) : bytes;
+}
+
+std::shared_ptr<HostBuffer> scratch(std::size_t bytes) {
   static const auto pool = std::make_shared<Pool>();
-  std::size_t bytes = byte_size(type, shape);
-  if (bytes < least_mapped) return {type, shape, std::make_shared<SmallBuffer>(bytes)};
-  // With few sizes, layer after layer works in the same cached memory.
-  if (bytes < 8 * huge_page) bytes = std::bit_ceil(bytes);
-  return {type, shape, std::make_shared<MappedBuffer>(pool->take(bytes), pool, bytes)};
+  if (bytes < least_mapped) return std::make_shared<SmallBuffer>(bytes);
+  const std::size_t capacity = capacity_for(bytes);
+  return std::make_shared<MappedBuffer>(pool->take(capacity), pool, capacity);
+}
+
+Value temporary(ElementType type, const Shape& shape) {
+  const std::size_t bytes = byte_size(type, shape);
+  Recording* recording = Recording::active();
+  return {type, shape, recording == nullptr ? scratch(bytes) : recording->allocate(bytes)};
+}
+
+Value filled(ElementType type, const Shape& shape, std::uint8_t byte) {
+  Value value = temporary(type, shape);
+  launch([=, size = byte_size(type, shape)](const Value& y) { std::memset(data(y), byte, size); },
+         value);
+  return value;
 }
 
 Value lasting(std::size_t bytes) {
@@ -175,7 +205,16 @@ void convert(const Value& from, const Value& to) {
   if (view != nullptr && view->value.type == from.type)
     return copy(nullptr, *view, to.reshaped(view->shape));
   if (from.type != to.type) return copy(nullptr, from, to.reshaped(from.shape));
-  std::copy_n(data(from), byte_size(from.type, from.shape), data(to));
+  launch(
+      [size = static_cast<std::int64_t>(byte_size(from.type, from.shape))](const Value& x,
+                                                                           const Value& y) {
+        const std::byte* in = data(x);
+        std::byte* out = data(y);
+        share_out(size, size / 8, [=](std::int64_t first, std::int64_t end) {
+          std::copy(in + first, in + end, out + first);
+        });
+      },
+      from, to);
 }
 
 Value as_type(const Value& value, ElementType type) {

@@ -11,21 +11,46 @@ struct HostBuffer : sdk::Buffer {
   // In row-major order. Not for use from several threads.
   virtual std::byte* plain_data() { return bytes; }
 
+  // The other buffer whose memory that is, if any.
+  virtual std::shared_ptr<sdk::Buffer> backing() { return nullptr; }
+
   std::byte* bytes = nullptr;
   bool is_scratch = false;  // The device's own memory, and not the host's.
 };
 
-std::shared_ptr<sdk::Buffer> borrowed(const Tensor& host);
+std::shared_ptr<HostBuffer> borrowed(const Tensor& host);
 
 // It is copied to row-major order when data() is first asked for.
 std::shared_ptr<sdk::Buffer> alias_of(const View& view);
 
+// For kernels. See recording.h for what any other use costs.
+std::byte* bytes_in(sdk::Buffer& buffer);
+
 template <class T = std::byte>
 T* data(const Value& value) {
-  return reinterpret_cast<T*>(static_cast<HostBuffer&>(*value.buffer).plain_data());
+  return reinterpret_cast<T*>(bytes_in(*value.buffer));
 }
 
+// Where an element lies, for a kernel to look up when it runs.
+struct Address {
+  // NOLINTNEXTLINE(google-explicit-constructor): a value stands for its first element.
+  Address(const Value& value, std::int64_t element = 0);
+
+  template <class T = std::byte>
+  [[nodiscard]] T* get() const {
+    return reinterpret_cast<T*>(bytes_in(*buffer) + offset);
+  }
+
+  std::shared_ptr<sdk::Buffer> buffer;
+  std::int64_t offset;  // In bytes.
+};
+
+// With few sizes, layer after layer works in the same cached memory.
+std::size_t capacity_for(std::size_t bytes);
+std::shared_ptr<HostBuffer> scratch(std::size_t bytes);
+
 Value temporary(ElementType type, const Shape& shape);
+Value filled(ElementType type, const Shape& shape, std::uint8_t byte);
 
 // Bytes that a model keeps, such as packed weights.
 Value lasting(std::size_t bytes);

@@ -21,7 +21,7 @@ bool softmax(Call& call) {
         engine(), inference, dnnl::algorithm::softmax_accurate, lines, lines, 1));
   };
   return run(call, prepared(&call, describe, split.outer, split.length, split.inner),
-             {f32, x.shape}, {{DNNL_ARG_SRC, data(x)}});
+             {f32, x.shape}, {{DNNL_ARG_SRC, x}});
 }
 
 template <Flags kind>
@@ -122,7 +122,7 @@ Arguments arguments_of(const View& x, const std::array<Value, 4>& parameters) {
   constexpr std::array roles{DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE};
   Arguments arguments{{DNNL_ARG_SRC, address_of(x)}};
   for (std::size_t i = 0; i < roles.size(); ++i) {
-    if (parameters.at(i).buffer) arguments.emplace_back(roles.at(i), data(parameters.at(i)));
+    if (parameters.at(i).buffer) arguments.emplace_back(roles.at(i), parameters.at(i));
   }
   return arguments;
 }

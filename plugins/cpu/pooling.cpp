@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plugins/cpu/primitive.h"
+#include "plugins/cpu/recording.h"
 #include "plugins/cpu/taps.h"
 
 namespace plumb::cpu {
@@ -26,9 +27,8 @@ void for_each_pooled(const Window& window, std::int64_t planes, Visit visit) {
   }
 }
 
-void max_pool(Call& call, const Window& window, const Value& x, const Value& y) {
-  const Value indices =
-      call.node.has_output(1) ? call.outputs[1] : temporary(ElementType::i64, y.shape);
+void max_pool(const Window& window, bool column_major, const Value& x, const Value& y,
+              const Value& indices) {
   const std::span best(data<std::int64_t>(indices), y.size());
   std::ranges::fill(best, -1);
   std::fill_n(data(y), byte_size(y.type, y.shape), std::byte{0});
@@ -41,7 +41,7 @@ void max_pool(Call& call, const Window& window, const Value& x, const Value& y) 
       out[o] = in[i];
     });
   });
-  if (call.node.integer_or("storage_order", 0) == 0 || x.size() == 0) return;
+  if (!column_major || x.size() == 0) return;
   const auto& [depth, height, width] = window.axes;
   for (std::int64_t& index : best) {
     const std::int64_t at = index % window.product(&WindowAxis::input);
@@ -133,9 +133,14 @@ void pool(Call& call) {
   if (output.size() == 0) return;
   compute_as(x.type, output, [&](const Value& y) {
     call.name_kernel("direct_pool");
-    if (maximum) return max_pool(call, window, x, y);
-    (x.type == ElementType::f64 ? average_pool<double> : average_pool<float>)(window, count_padding,
-                                                                              x, y);
+    if (maximum) {
+      return launch(
+          std::bind_front(max_pool, window, call.node.integer_or("storage_order", 0) != 0), x, y,
+          call.node.has_output(1) ? call.outputs[1] : temporary(ElementType::i64, shape));
+    }
+    launch(std::bind_front(x.type == ElementType::f64 ? average_pool<double> : average_pool<float>,
+                           window, count_padding),
+           x, y);
   });
 }
 

@@ -1,4 +1,5 @@
 #include "plugins/cpu/post_ops.h"
+#include "plugins/cpu/recording.h"
 
 #include <algorithm>
 #include <cmath>
@@ -38,24 +39,30 @@ dnnl::primitive_attr PostOps::attributes(const Layout& result, std::size_t chann
   return attributes;
 }
 
-void PostOps::add_operands(const sdk::Epilogue& epilogue, const void* residual_data,
+void PostOps::add_operands(const sdk::Epilogue& epilogue,
+                           const std::optional<Address>& residual_data,
                            Arguments& arguments) const {
   int step = 0;
-  const auto add = [&](const void* operand) {
+  const auto add = [&](const Address& operand) {
     arguments.emplace_back(DNNL_ARG_ATTR_MULTIPLE_POST_OP(step++) | DNNL_ARG_SRC_1, operand);
   };
-  if (scales) add(data(epilogue.scale));
-  if (shifts) add(data(epilogue.shift));
-  if (residual == Residual::operand) add(residual_data);
+  if (scales) add(epilogue.scale);
+  if (shifts) add(epilogue.shift);
+  if (residual == Residual::operand && residual_data) add(*residual_data);
 }
 
 Value scaled_and_shifted(const Value& list, const Value& scale, const Value& shift) {
   const std::int64_t count = (list.buffer ? list : scale.buffer ? scale : shift).size();
   Value result = temporary(ElementType::f32, {count});
-  auto* y = data<float>(result);
-  list.buffer ? std::copy_n(data<float>(list), count, y) : std::fill_n(y, count, 0.0F);
-  if (scale.buffer) std::transform(y, y + count, data<float>(scale), y, std::multiplies());
-  if (shift.buffer) std::transform(y, y + count, data<float>(shift), y, std::plus());
+  launch(
+      [count](const Value& x, const Value& factors, const Value& terms, const Value& target) {
+        auto* y = data<float>(target);
+        x.buffer ? std::copy_n(data<float>(x), count, y) : std::fill_n(y, count, 0.0F);
+        if (factors.buffer)
+          std::transform(y, y + count, data<float>(factors), y, std::multiplies());
+        if (terms.buffer) std::transform(y, y + count, data<float>(terms), y, std::plus());
+      },
+      list, scale, shift, result);
   return result;
 }
 

@@ -23,7 +23,7 @@ struct PostOps {
                                                 std::size_t channel_axis) const;
 
   // The residual has the result's layout.
-  void add_operands(const sdk::Epilogue& epilogue, const void* residual_data,
+  void add_operands(const sdk::Epilogue& epilogue, const std::optional<Address>& residual_data,
                     Arguments& arguments) const;
 
   bool scales = false;

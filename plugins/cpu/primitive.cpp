@@ -1,6 +1,5 @@
 #include "plugins/cpu/primitive.h"
 
-#include <omp.h>
 #include <oneapi/dnnl/dnnl_debug.h>
 
 #include <algorithm>
@@ -8,6 +7,8 @@
 #include <utility>
 
 #include "plugins/cpu/blocks.h"
+#include "plugins/cpu/recording.h"
+#include "plugins/cpu/threads.h"
 #include "plugins/sdk/layouts.h"
 
 namespace plumb::cpu {
@@ -110,31 +111,39 @@ Primitive::Primitive(const Descriptor& descriptor) : descriptor_(descriptor) {
   primitive_ = dnnl::primitive(descriptor.get());
   name_ = text("{}:{}", dnnl_prim_kind2str(dnnl::convert_to_c(descriptor.get_kind())),
                descriptor.impl_info_str());
-  constexpr std::size_t least_for_threads = 32768;
-  is_slight_ =
-      descriptor.weights_desc(0).is_zero() &&
-      descriptor.src_desc(0).get_size() + descriptor.dst_desc(0).get_size() < least_for_threads;
+  const std::size_t bytes = descriptor.src_desc(0).get_size() + descriptor.dst_desc(0).get_size();
+  is_slight_ = omp_get_max_threads() == 1 ||
+               (descriptor.weights_desc(0).is_zero() && bytes / 2 < least_for_threads);
 }
 
 void Primitive::run(const Arguments& arguments) {
+  if (Recording::active() == nullptr) return execute(arguments);
+  // A copy with memories of its own, which then keep their addresses.
+  Primitive own = *this;
+  own.memories_.clear();
+  own.bound_.clear();
+  launch([primitive = std::move(own)](const Arguments& kept) mutable { primitive.execute(kept); },
+         arguments);
+}
+
+void Primitive::execute(const Arguments& arguments) {
   thread_local dnnl::stream stream(engine());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const auto [role, address] = arguments[i];
+    const int role = arguments[i].first;
+    void* address = arguments[i].second.get();
     if (i == bound_.size()) {
       const dnnl::memory::desc layout = role == scales_role
                                             ? scales_layout(descriptor_)
                                             : descriptor_.query_md(dnnl::query::exec_arg_md, role);
-      memories_.emplace_back(address, dnnl::memory(layout, engine(), const_cast<void*>(address)));
+      memories_.emplace_back(address, dnnl::memory(layout, engine(), address));
       bound_.push_back({role, memories_.back().second.get()});
     } else if (std::exchange(memories_[i].first, address) != address) {
-      memories_[i].second.set_data_handle(const_cast<void*>(address));
+      memories_[i].second.set_data_handle(address);
     }
   }
-  const int threads = omp_get_max_threads();
-  if (is_slight_) omp_set_num_threads(1);
+  const ThreadsFor threads(is_slight_ ? 0 : least_for_threads);
   const dnnl_status_t status = dnnl_primitive_execute(
       primitive_.get(), stream.get(), static_cast<int>(bound_.size()), bound_.data());
-  if (is_slight_) omp_set_num_threads(threads);
   dnnl::error::wrap_c_api(status, "oneDNN could not run a primitive");
   stream.wait();
 }
@@ -147,7 +156,7 @@ std::list<KeptPrimitive>& kept_primitives(const Call* call) {
 }
 
 Value packed(const Call& call, const View& weights, bool constant, const dnnl::memory::desc& layout,
-             const float* scales, int scaled_axes) {
+             const Value& scales, int scaled_axes) {
   const auto describe = [](const Layout& from, const dnnl::memory::desc& to, int mask) {
     dnnl::primitive_attr attributes;
     if (mask != 0) attributes.set_scales_mask(DNNL_ARG_SRC, mask);
@@ -155,10 +164,10 @@ Value packed(const Call& call, const View& weights, bool constant, const dnnl::m
   };
   const std::size_t bytes = layout.get_size();
   Value result = constant ? lasting(bytes) : temporary(u8, {static_cast<std::int64_t>(bytes)});
-  Arguments arguments{{DNNL_ARG_FROM, address_of(weights)}, {DNNL_ARG_TO, data(result)}};
-  if (scales != nullptr) arguments.emplace_back(scales_role, scales);
+  Arguments arguments{{DNNL_ARG_FROM, address_of(weights)}, {DNNL_ARG_TO, result}};
+  if (scales.buffer) arguments.emplace_back(scales_role, scales);
   prepared(constant ? nullptr : &call, describe, Layout(weights), layout,
-           scales == nullptr ? 0 : scaled_axes)
+           scales.buffer ? scaled_axes : 0)
       .run(arguments);
   return result;
 }
@@ -166,7 +175,7 @@ Value packed(const Call& call, const View& weights, bool constant, const dnnl::m
 const std::string& evaluate(const Call* call, const sdk::Formula& formula) {
   if (const std::optional<Layout> layout = transposition(formula)) {
     const auto address = [&](const sdk::Instruction& it) {
-      return data(formula.operands[it.operand]) + it.walk.offset * width_of(it.type);
+      return Address(formula.operands[it.operand], it.walk.offset);
     };
     const Arguments arguments{{DNNL_ARG_FROM, address(formula.code[0])},
                               {DNNL_ARG_TO, address(formula.code[1])}};

@@ -29,7 +29,7 @@ dnnl::memory::desc any_layout(ElementType type, const Shape& shape);
 Descriptor optimized(const Descriptor& descriptor);
 
 // Memory by its role, such as DNNL_ARG_SRC.
-using Arguments = std::vector<std::pair<int, const void*>>;
+using Arguments = std::vector<std::pair<int, Address>>;
 
 class Primitive {
  public:
@@ -46,6 +46,8 @@ class Primitive {
   void run(const Arguments& arguments);
 
  private:
+  void execute(const Arguments& arguments);
+
   Descriptor descriptor_;
   dnnl::primitive primitive_;
   std::string name_;
@@ -84,6 +86,6 @@ Primitive& prepared(const Call* call, Describe describe, const Parts&... parts) 
 // Weights in the layout that a primitive wants, each times its scale if there are any. The scales
 // run along the axes that `scaled_axes` has bits for. A constant's copy is made to last.
 Value packed(const Call& call, const View& weights, bool constant, const dnnl::memory::desc& layout,
-             const float* scales = nullptr, int scaled_axes = 0);
+             const Value& scales = {}, int scaled_axes = 0);
 
 }  // namespace plumb::cpu

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "plugins/cpu/layers.h"
+#include "plugins/cpu/threads.h"
 #include "plugins/sdk/operands.h"
 
 namespace plumb::cpu {
@@ -125,6 +126,9 @@ class Layer {
     const auto direction = directions_ == 2                            ? bidirectional_concat
                            : call_.node.word("direction") == "reverse" ? unidirectional_right2left
                                                                        : unidirectional_left2right;
+    // Threads meet several times in each step.
+    const std::int64_t factors = gates_ * size_ * (size_ + width_);
+    const ThreadsFor threads(work_of_products(static_cast<double>(factors * batch_), factors) / 2);
     Primitive& primitive = prepared(
         &call_, [](const Form& form) { return describe(form); },
         Form{gates_, steps_, batch_, width_, size_, direction, activation_, resets_late_,
@@ -132,15 +136,15 @@ class Layer {
     if (!primitive) return false;
     const Value w = weights(1, primitive.descriptor().weights_desc(0));
     const Value r = weights(2, primitive.descriptor().weights_desc(1));
-    Arguments arguments{{DNNL_ARG_SRC_LAYER, data(x)},     {DNNL_ARG_SRC_ITER, data(first_hidden)},
-                        {DNNL_ARG_WEIGHTS_LAYER, data(w)}, {DNNL_ARG_WEIGHTS_ITER, data(r)},
-                        {DNNL_ARG_BIAS, data(bias)},       {DNNL_ARG_DST_LAYER, data(y)},
-                        {DNNL_ARG_DST_ITER, data(hidden)}};
+    Arguments arguments{{DNNL_ARG_SRC_LAYER, x},     {DNNL_ARG_SRC_ITER, first_hidden},
+                        {DNNL_ARG_WEIGHTS_LAYER, w}, {DNNL_ARG_WEIGHTS_ITER, r},
+                        {DNNL_ARG_BIAS, bias},       {DNNL_ARG_DST_LAYER, y},
+                        {DNNL_ARG_DST_ITER, hidden}};
     if (gates_ == 4) {
-      arguments.emplace_back(DNNL_ARG_SRC_ITER_C, data(first_cell));
-      arguments.emplace_back(DNNL_ARG_DST_ITER_C, data(cell));
+      arguments.emplace_back(DNNL_ARG_SRC_ITER_C, first_cell);
+      arguments.emplace_back(DNNL_ARG_DST_ITER_C, cell);
     }
-    if (peepholes.buffer) arguments.emplace_back(DNNL_ARG_WEIGHTS_PEEPHOLE, data(peepholes));
+    if (peepholes.buffer) arguments.emplace_back(DNNL_ARG_WEIGHTS_PEEPHOLE, peepholes);
     call_.name_kernel(primitive.name());
     primitive.run(arguments);
     emit(0, View(y.reshaped({steps_, batch_, directions_, size_})).transposed({0, 2, 1, 3}));
@@ -160,11 +164,7 @@ class Layer {
     return sdk::compute(call_, f32, time_first(call_.input(index))).reshaped(shape);
   }
 
-  static Value zeros(const Shape& shape) {
-    Value all = temporary(f32, shape);
-    std::fill_n(data<float>(all), all.size(), 0.0F);
-    return all;
-  }
+  static Value zeros(const Shape& shape) { return filled(f32, shape, 0); }
 
   // Some gates of an input, as [directions, gates, size, the rest].
   [[nodiscard]] Value in_order(std::size_t index, const Integers& gates) const {

@@ -66,6 +66,17 @@ void Routine::compile(const sdk::Formula& formula) {
   add(step);
   join_pairs();
   place_steps();
+  cost = 0;
+  for (const Step& each : steps) cost += cost_of(each);
+}
+
+std::int64_t Routine::cost_of(const Step& step) const {
+  if (step.action == Action::idle || step.brief) return 0;
+  if (step.action == Action::fetch || step.action == Action::scatter) return 4;
+  const sdk::Operation operation = formula_->code[step.instruction].operation;
+  if (step.action != Action::apply) return 1;
+  if (operation >= FIRST_LIBRARY_FUNCTION) return step.type == f32 ? 6 : 64;
+  return !is_real(step.type) && (operation == op_divide || operation == op_remainder) ? 24 : 1;
 }
 
 // Copies, logic and wrapping arithmetic on a narrow type need not be widened to its domain.

@@ -51,6 +51,7 @@ class Routine {
   Tiling tiling;
   std::vector<Step> steps;
   int blocks = 0;
+  std::int64_t cost = 0;  // Of an element, in cheap steps.
 
  private:
   int add(const Step& step);
@@ -62,6 +63,7 @@ class Routine {
   void find_raw_instructions();
   void join_pairs();
   void place_steps();
+  [[nodiscard]] std::int64_t cost_of(const Step& step) const;
 
   const sdk::Formula* formula_ = nullptr;
   ElementType target_ = ElementType::undefined;

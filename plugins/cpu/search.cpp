@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "plugins/cpu/memory.h"
+#include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
 #include "plugins/sdk/shapes.h"
 
@@ -79,11 +80,12 @@ void top_k(Call& call) {
   const Value x = as_type(call.input(0), working_type(call.input(0).type));
   const Value& values = call.output(0, call.input(0).type, top.output_shape);
   const Value& indices = call.output(1, ElementType::i64, top.output_shape);
-  compute_as(x.type, values, [&](const Value& y) {
-    visit_type(x.type, [&]<class T>(T) {
-      select_top(top, data<T>(x), data<T>(y), data<std::int64_t>(indices));
+  const auto kernel = [top](const Value& from, const Value& y, const Value& places) {
+    visit_type(from.type, [&]<class T>(T) {
+      select_top(top, data<T>(from), data<T>(y), data<std::int64_t>(places));
     });
-  });
+  };
+  compute_as(x.type, values, [&](const Value& y) { launch(kernel, x, y, indices); });
 }
 
 }  // namespace plumb::cpu

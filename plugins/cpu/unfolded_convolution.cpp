@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plugins/cpu/recording.h"
 #include "plugins/cpu/taps.h"
 #include "plugins/cpu/threads.h"
 
@@ -19,6 +20,8 @@ void multiply(bool transpose_a, std::int64_t m, std::int64_t n, std::int64_t k, 
               std::int64_t a_pitch, const float* b, float* c) {
   if (k == 0) std::fill_n(c, m * n, 0.0F);
   if (m == 0 || n == 0 || k == 0) return;
+  const ThreadsFor threads(
+      work_of_products(static_cast<double>(m * n) * static_cast<double>(k), (m + n) * k + m * n));
   if (dnnl_sgemm(transpose_a ? 'T' : 'N', 'N', m, n, k, 1, a, a_pitch, b, n, 0, c, n) !=
       dnnl_success) {
     fail("oneDNN's matrix product failed");
@@ -90,11 +93,11 @@ class Samples {
 // The windows over one group of one batch item, as a matrix of terms by outputs.
 class Unfolder {
  public:
-  explicit Unfolder(const Convolution& conv)
+  Unfolder(const Geometry& conv, const Value& x, const Value& offset, const Value& mask)
       : conv_(conv),
-        x_(as_f32(&conv.x)),
-        offset_(as_f32(conv.offset)),
-        mask_(as_f32(conv.mask)),
+        x_(x),
+        offset_(offset),
+        mask_(mask),
         count_(conv.window.product(&WindowAxis::output)),
         columns_(temporary(ElementType::f32, {conv.group_inputs, conv.taps(), count_})) {
     // Padding never meets data, so it stays zero from one item to the next.
@@ -125,12 +128,12 @@ class Unfolder {
       const std::int64_t channel = item * conv_.group_inputs + i;
       const float* plane = operands.x + channel * window.product(&WindowAxis::input);
       float* out = operands.columns + (i * conv_.taps() + tap) * count_;
-      if (conv_.offset == nullptr) {
+      if (!offset_.buffer) {
         for_each_meeting(window, false, tap,
                          [&](std::int64_t o, std::int64_t at) { out[o] = plane[at]; });
         continue;
       }
-      const std::int64_t sharing = conv_.x.shape[1] / conv_.offset_groups;
+      const std::int64_t sharing = x_.shape[1] / conv_.offset_groups;
       const std::int64_t start = (channel / sharing * conv_.taps() + tap) * count_;
       if (!samples || channel % sharing == 0)
         samples.emplace(window, tap, operands.offsets + start * window.rank);
@@ -138,21 +141,20 @@ class Unfolder {
     }
   }
 
-  const Convolution& conv_;
-  Value x_;
-  Value offset_;
-  Value mask_;
+  const Geometry& conv_;
+  const Value& x_;
+  const Value& offset_;
+  const Value& mask_;
   std::int64_t count_;
   Value columns_;
 };
 
-void convolve_reals(const Convolution& conv, const Value& y) {
-  const Value w = as_f32(&conv.w);
-  const Value bias = as_f32(conv.bias);
+void convolve_reals(const Geometry& conv, const Value& x, const Value& w, const Value& bias,
+                    const Value& offset, const Value& mask, const Value& y) {
   const std::int64_t m = conv.group_outputs;
   const std::int64_t n = conv.window.product(&WindowAxis::output);
   const std::int64_t k = conv.group_inputs * conv.taps();
-  Unfolder unfolder(conv);
+  Unfolder unfolder(conv, x, offset, mask);
   for (std::int64_t item = 0; item < conv.batch * conv.groups; ++item) {
     const std::int64_t channel = item % conv.groups * m;
     float* out = data<float>(y) + item * m * n;
@@ -164,10 +166,8 @@ void convolve_reals(const Convolution& conv, const Value& y) {
   }
 }
 
-void convolve_transposed(const Convolution& conv, const Value& y) {
-  const Value x = as_f32(&conv.x);
-  const Value w = as_f32(&conv.w);
-  const Value bias = as_f32(conv.bias);
+void convolve_transposed(const Geometry& conv, const Value& x, const Value& w, const Value& bias,
+                         const Value& y) {
   const std::int64_t m = conv.group_outputs * conv.taps();
   const std::int64_t n = conv.window.product(&WindowAxis::input);
   const std::int64_t k = conv.group_inputs;
@@ -192,8 +192,14 @@ void convolve_transposed(const Convolution& conv, const Value& y) {
 }  // namespace
 
 void unfolded_convolution(const Convolution& conv, const Value& y) {
+  const Value x = as_f32(&conv.x);
+  const Value w = as_f32(&conv.w);
+  const Value bias = as_f32(conv.bias);
   compute_as(ElementType::f32, y, [&](const Value& result) {
-    (conv.transposed ? convolve_transposed : convolve_reals)(conv, result);
+    if (conv.transposed)
+      return launch(std::bind_front(convolve_transposed, Geometry(conv)), x, w, bias, result);
+    launch(std::bind_front(convolve_reals, Geometry(conv)), x, w, bias, as_f32(conv.offset),
+           as_f32(conv.mask), result);
   });
 }
 

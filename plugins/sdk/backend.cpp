@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <utility>
 
+#include "models/parse_number.h"
 #include "plugins/sdk/flag_property.h"
 #include "plugins/sdk/operators/tables.h"
 #include "plugins/sdk/program.h"
@@ -113,10 +114,8 @@ std::optional<std::int64_t> number_property(const OpenOptions& options, const st
                                             std::int64_t lowest, std::int64_t highest) {
   if (!options.properties.contains(key)) return std::nullopt;
   const std::string given = options.property(key);
-  std::int64_t number = lowest - 1;
-  const char* end = given.data() + given.size();
-  if (std::from_chars(given.data(), end, number).ptr != end || number < lowest ||
-      number > highest) {
+  const std::optional<std::int64_t> number = parse_number<std::int64_t>(given);
+  if (!number || *number < lowest || *number > highest) {
     fail("{} must be a number from {} to {}, not '{}'", key, lowest, highest, given);
   }
   return number;
@@ -156,6 +155,10 @@ std::string Backend::decline_reason(const Node& node, const ValueInfos& values) 
 
 std::unique_ptr<Executable> Backend::compile(Model model) {
   return std::make_unique<Program>(*this, std::move(model));
+}
+
+Expression Backend::advance(const std::shared_ptr<std::uint64_t>& counter, std::int64_t count) {
+  return std::exchange(*counter, *counter + count);
 }
 
 std::optional<CustomNode> Backend::custom_node(const Node& /*node*/,

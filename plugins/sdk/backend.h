@@ -130,6 +130,9 @@ class Backend : public Device {
     return false;
   }
 
+  // Adds to a count that goes on from run to run, and gives what it was before.
+  virtual Expression advance(const std::shared_ptr<std::uint64_t>& counter, std::int64_t count);
+
   // Whether it has alias(): a buffer that reads as a row-major copy of the view. See layouts.h.
   [[nodiscard]] virtual bool keeps_layouts() const { return false; }
   virtual std::shared_ptr<Buffer> alias(const View& /*view*/) { return nullptr; }

@@ -18,10 +18,12 @@ std::uint64_t first_counter(const Node& node) {
 
 // SplitMix64 of a counter, which goes on from one run to the next. The lowest bits are poor.
 Expression random_bits(Call& call, const Shape& shape) {
-  if (!call.state.has_value()) call.state = first_counter(call.node);
-  auto& counter = std::any_cast<std::uint64_t&>(call.state);
-  Expression bits = (position(Value{i64, shape}) + (counter + 1)) * 0x9e3779b97f4a7c15U;
-  counter += element_count(shape);
+  using Counter = std::shared_ptr<std::uint64_t>;
+  if (!call.state.has_value())
+    call.state = std::make_shared<std::uint64_t>(first_counter(call.node) + 1);
+  const Expression first =
+      call.backend.advance(std::any_cast<const Counter&>(call.state), element_count(shape));
+  Expression bits = (position(Value{i64, shape}) + first) * 0x9e3779b97f4a7c15U;
   for (const auto& [shift, factor] :
        {std::pair{30, 0xbf58476d1ce4e5b9U}, {27, 0x94d049bb133111ebU}}) {
     bits = operate(op_bit_xor, {bits, operate(op_shift_right, {bits, shift})}) * factor;

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <numbers>
+#include <ranges>
+#include <utility>
 
 #include "plugins/sdk/operators/tables.h"
 
@@ -9,14 +11,33 @@ namespace {
 using enum ElementType;
 using std::numbers::pi;
 
+// Gives make(), which depends on the key alone. The node keeps its latest tables for later runs.
+template <class Make>
+Value table_for(const Call& call, const Integers& key, Make make) {
+  using Tables = std::map<Integers, Value>;
+  constexpr std::int64_t most_elements = 1 << 22;
+  constexpr std::size_t most_tables = 16;
+  if (!call.state.has_value()) call.state = Tables{};
+  auto& tables = std::any_cast<Tables&>(call.state);
+  if (const auto known = tables.find(key); known != tables.end()) return known->second;
+  Value made = make();
+  std::int64_t elements = made.size();
+  for (const Value& kept : tables | std::views::values) elements += kept.size();
+  if (elements > most_elements || tables.size() == most_tables) tables.clear();
+  if (made.size() <= most_elements) tables[key] = made;
+  return made;
+}
+
 // The cosine and sine of each n-th of a turn.
 Value unit_roots(const Call& call, ElementType type, std::int64_t n) {
-  const Shape shape{n, 2};
-  const Expression k = coordinate(shape, 0);
-  const Expression angle = 2 * pi * k.as(widest_real(call)) / n;
-  const Expression root = where(coordinate(shape, 1) == 0, cos(angle), sin(angle));
-  // Quarter turns are exact.
-  return compute(call, domain_of(type), where(4 * k % n == 0, rint(root), root));
+  return table_for(call, {std::to_underlying(type), n}, [&] {
+    const Shape shape{n, 2};
+    const Expression k = coordinate(shape, 0);
+    const Expression angle = 2 * pi * k.as(widest_real(call)) / n;
+    const Expression root = where(coordinate(shape, 1) == 0, cos(angle), sin(angle));
+    // Quarter turns are exact.
+    return compute(call, domain_of(type), where(4 * k % n == 0, rint(root), root));
+  });
 }
 
 void transform(const Call& call, const Expression& signals, std::int64_t n, bool inverse,
@@ -82,21 +103,24 @@ void transform(const Call& call, const Expression& signals, std::int64_t n, bool
     return transform_in_two(call, rows.reshaped({rows.shape[0], samples, parts}), n1, n / n1,
                             inverse, y);
   }
-  const Value roots = unit_roots(call, rows.type, n);
   constexpr std::int64_t most_factors = 1 << 20;
   const std::int64_t step = std::max<std::int64_t>(most_factors / (samples + 1), 1);
   for (std::int64_t first = 0; first < y.shape[last - 1]; first += step) {
     const View bins = y.sliced(last - 1, first, std::min(step, y.shape[last - 1] - first));
     const Shape shape{samples, parts, bins.shape[last - 1], bins.shape[last]};
-    const Expression sample = coordinate(shape, 0);
-    const Expression turn = sample * (coordinate(shape, 2) + first) % n;
-    const Expression crossing = coordinate(shape, 3) - coordinate(shape, 1);
-    Expression factor =
-        fetch(roots, 2 * turn + abs(crossing)) * where(crossing == (inverse ? -1 : 1), -1, 1);
-    if (shape[3] == 1) factor = factor * where(sample == 0 || 2 * sample == n, 1, 2);
-    const Value sums =
-        product(call, rows, compute(call, factor).reshaped({samples * parts, shape[2] * shape[3]}))
-            .reshaped(bins.shape);
+    Integers key{std::to_underlying(rows.type), n, first, inverse ? 1 : 0};
+    key.append_range(shape);
+    const Value factors = table_for(call, key, [&] {
+      const Value roots = unit_roots(call, rows.type, n);
+      const Expression sample = coordinate(shape, 0);
+      const Expression turn = sample * (coordinate(shape, 2) + first) % n;
+      const Expression crossing = coordinate(shape, 3) - coordinate(shape, 1);
+      Expression factor =
+          fetch(roots, 2 * turn + abs(crossing)) * where(crossing == (inverse ? -1 : 1), -1, 1);
+      if (shape[3] == 1) factor = factor * where(sample == 0 || 2 * sample == n, 1, 2);
+      return compute(call, factor).reshaped({samples * parts, shape[2] * shape[3]});
+    });
+    const Value sums = product(call, rows, factors).reshaped(bins.shape);
     assign(call, bins, inverse ? sums / n : sums);
   }
 }
