@@ -1,5 +1,7 @@
 #include "conformance/runner/pool.h"
 
+#include <algorithm>
+
 #include "models/parse_number.h"
 
 namespace plumb {
@@ -10,15 +12,17 @@ WorkerPool::WorkerPool(DeviceSettings settings, Worker::Seconds timeout, int mos
   description_ = first->description();
   const auto limit = description_.find("max_processes");
   const int wanted = leading_number(limit == description_.end() ? "" : limit->second, most_workers);
-  idle_.resize(std::clamp(wanted, 1, most_workers));
+  places_.resize(std::clamp(wanted, 1, most_workers));
   // Few workers for many threads set the pace of the whole run.
-  spin_ = 4 * std::ssize(idle_) <= std::min(most_workers, core_count());
-  idle_.back() = std::move(first);
+  spin_ = 4 * std::ssize(places_) <= std::min(most_workers, core_count());
+  places_.front().worker = std::move(first);
 }
 
 void WorkerPool::close() {
-  auto workers = std::exchange(idle_, decltype(idle_)(idle_.size()));
-  std::erase(workers, nullptr);
+  std::vector<std::unique_ptr<Worker>> workers;
+  for (Place& place : places_) {
+    if (place.worker) workers.push_back(std::move(place.worker));
+  }
   for (const auto& worker : workers) worker->ask_to_close();
   for (const auto& worker : workers) worker->await_close();
 }
@@ -43,32 +47,42 @@ std::unique_ptr<Worker> WorkerPool::start_worker() try {
   throw;
 }
 
-void WorkerPool::give_back(std::unique_ptr<Worker> worker) {
+// A thread and a worker that stay together stay on one core, with its caches.
+WorkerPool::Place& WorkerPool::take_place() {
+  const std::thread::id me = std::this_thread::get_id();
+  const auto rank = [&](const Place& place) {
+    if (place.leased) return 3;
+    return place.regular == me ? 0 : place.regular == std::thread::id() ? 1 : 2;
+  };
+  std::unique_lock lock(mutex_);
+  returned_.wait(lock, [&] { return !std::ranges::all_of(places_, &Place::leased); });
+  Place& place = *std::ranges::min_element(places_, {}, rank);
+  if (place.regular == std::thread::id()) place.regular = me;
+  place.leased = true;
+  return place;
+}
+
+void WorkerPool::give_back(Place& place) {
   const std::scoped_lock lock(mutex_);
-  idle_.push_back(std::move(worker));
+  place.leased = false;
   returned_.notify_one();
 }
 
-WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool) {
-  {
-    std::unique_lock lock(pool.mutex_);
-    pool.returned_.wait(lock, [&] { return !pool.idle_.empty(); });
-    worker_ = std::move(pool.idle_.back());
-    pool.idle_.pop_back();
-  }
+WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool), place_(pool.take_place()) {
+  std::unique_ptr<Worker>& worker = place_.worker;
   try {
-    if (worker_ && worker_->checks_damage() != pool.checks_damage_) retire();
-    if (!worker_) worker_ = pool.start_worker();
+    if (worker && worker->checks_damage() != pool.checks_damage_) retire();
+    if (!worker) worker = pool.start_worker();
   } catch (...) {
-    pool.give_back(nullptr);
+    pool.give_back(place_);
     throw;
   }
-  worker_->set_spinning(pool.spin_);
+  worker->set_spinning(pool.spin_);
 }
 
 WorkerPool::Lease::~Lease() {
-  if (worker_ && worker_->is_spent()) retire();
-  pool_.give_back(std::move(worker_));
+  if (place_.worker && place_.worker->is_spent()) retire();
+  pool_.give_back(place_);
 }
 
 }  // namespace plumb

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <thread>
 
 #include "conformance/parallel.h"
 #include "conformance/runner/worker.h"
@@ -11,6 +12,12 @@ namespace plumb {
 
 // Workers for one device, started as they are needed and shared by the harness's threads.
 class WorkerPool {
+  struct Place {
+    std::unique_ptr<Worker> worker;  // Null until it is needed.
+    std::thread::id regular;         // The first thread to come.
+    bool leased = false;
+  };
+
  public:
   // One worker, for as long as this lives.
   class Lease {
@@ -20,14 +27,14 @@ class WorkerPool {
     Lease& operator=(const Lease&) = delete;
     ~Lease();
 
-    Worker* operator->() const { return worker_.get(); }
+    Worker* operator->() const { return place_.worker.get(); }
 
     // For a worker that can no longer be trusted. The next lease starts a fresh one.
-    void retire() { worker_.reset(); }
+    void retire() { place_.worker.reset(); }
 
    private:
     WorkerPool& pool_;
-    std::unique_ptr<Worker> worker_;
+    Place& place_;
   };
 
   // Opens the device at once. It may ask for fewer workers.
@@ -44,7 +51,8 @@ class WorkerPool {
 
  private:
   [[nodiscard]] std::unique_ptr<Worker> start_worker();
-  void give_back(std::unique_ptr<Worker> worker);
+  Place& take_place();
+  void give_back(Place& place);
 
   DeviceSettings settings_;
   Worker::Seconds timeout_;
@@ -53,8 +61,8 @@ class WorkerPool {
   bool spin_ = false;
   std::mutex mutex_;
   std::condition_variable returned_;
-  std::string gone_;                           // Why the device could not be opened again.
-  std::vector<std::unique_ptr<Worker>> idle_;  // Null for one that has yet to start.
+  std::string gone_;  // Why the device could not be opened again.
+  std::vector<Place> places_;
 };
 
 }  // namespace plumb
