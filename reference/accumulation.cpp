@@ -93,17 +93,57 @@ void for_each_addend(const SumOfProducts& sum, std::size_t size, Visit visit) {
   });
 }
 
-Reals rounding_bound(const Call& call, const SumOfProducts& sum, const Spread& a, const Spread& b) {
-  const ElementType type = sum.a.type;
-  const std::int64_t roundings =
-      sum.terms + 1 + (sum.scale != 1 ? 2 : 0) + (sum.addend_scale != 1 ? 1 : 0);
-  double relative = accumulation_error(call, type, roundings);
-  // Each factor may be truncated, which costs a whole unit in its last place.
-  if (cuts_operands(call, sum)) relative += 4 * tf32.unit_roundoff();
+std::int64_t roundings_of(const SumOfProducts& sum) {
+  return sum.terms + 1 + (sum.scale != 1 ? 2 : 0) + (sum.addend_scale != 1 ? 1 : 0);
+}
 
-  const bool single = sums_magnitudes_in_f32(sum, a, b);
-  Reals bound = sums(sum, Part::reach, Part::reach, single);
-  const Reals errors = operand_errors(sum, a, b, bound);
+// Of the sum of the magnitudes.
+double relative_error(const Call& call, const SumOfProducts& sum) {
+  const double summing = accumulation_error(call, sum.a.type, roundings_of(sum));
+  // Each factor may be truncated, which costs a whole unit in its last place.
+  return cuts_operands(call, sum) ? summing + 4 * tf32.unit_roundoff() : summing;
+}
+
+// With one uncertain factor a, the errors of rounding and of a add up to the sum of
+// (relative (|a| + da) + da) |b|, which takes one pass in place of two. Empty where the magnitudes
+// are needed by themselves, as near an overflow.
+Reals joint_errors(const Call& call, const SumOfProducts& sum, const Spread& a, const Spread& b) {
+  if (sum.a.bound.empty() == sum.b.bound.empty() || transforms(call, sum) || sum.terms == 0 ||
+      std::min(a.grain, b.grain) < flush_limit(sum.a.type)) {
+    return {};
+  }
+  const bool left = sum.b.bound.empty();
+  const Value& x = left ? sum.a : sum.b;
+  const double reach = (left ? a : b).largest + Spread::of(x.bound).largest;
+  const double products = static_cast<double>(sum.terms) * reach * (left ? b : a).largest;
+  const double addend = sum.addend == nullptr ? 0 : Spread::of(*sum.addend).largest;
+  const double most = std::abs(sum.scale) * products + std::abs(sum.addend_scale) * addend;
+  if (!(most < call.profile().accumulator(sum.a.type).max / 2)) return {};
+
+  Value errors{x.type, x.shape, zeros(x.size())};
+  in_lanes(x.size(), [relative = relative_error(call, sum), to = errors.reals.data(),
+                      from = Strip{x.reals.data(), x.bound.data()}](std::size_t i) {
+    to[i] = relative * (std::abs(from.values[i]) + from.bounds[i]) + from.bounds[i];
+  });
+  Reals y = zeros(size_of_result(sum.shape));
+  if (y.empty()) return y;
+  sum.add_sums({left ? errors : sum.a, Part::magnitude}, {left ? sum.b : errors, Part::magnitude},
+               y);
+  return y;
+}
+
+// `bound` may hold the sums of the reaches already.
+Reals rounding_bound(const Call& call, const SumOfProducts& sum, const Spread& a, const Spread& b,
+                     Reals bound, bool single) {
+  const ElementType type = sum.a.type;
+  double relative = relative_error(call, sum);
+  Reals errors = joint_errors(call, sum, a, b);
+  if (errors.empty()) {
+    if (bound.empty()) bound = sums(sum, Part::reach, Part::reach, single);
+    errors = operand_errors(sum, a, b, bound);
+  } else {
+    bound = zeros(errors.size());
+  }
   double outward = single ? 1 + single_error : 1;
 
   // A transform mixes all of a tile into each output, so no element's own terms limit its error.
@@ -120,7 +160,7 @@ Reals rounding_bound(const Call& call, const SumOfProducts& sum, const Spread& a
   // Each product or partial sum below the normal range may be flushed to zero. An f16 accumulator
   // keeps its subnormals, but rounds them to a fixed grid.
   const double floor = (2 * flush_limit(type) * std::max(scale, 1.0) + accumulator.half_ulp(0)) *
-                       static_cast<double>(roundings);
+                       static_cast<double>(roundings_of(sum));
   for_each_addend(sum, bound.size(), [&](std::size_t first, std::size_t count, Strip addends) {
     double* bounds = &bound[first];
     const double* inherited = errors.empty() ? no_bounds.data() : &errors[first];
@@ -141,13 +181,22 @@ Reals rounding_bound(const Call& call, const SumOfProducts& sum, const Spread& a
 }  // namespace
 
 Value accumulate(const Call& call, const SumOfProducts& sum) {
-  Value y{sum.a.type, sum.shape, sums(sum, Part::value, Part::value)};
   const Spread a = Spread::of(sum.a);
   const Spread b = Spread::of(sum.b);
   if (sum.convolution && b.largest == infinity) {
     call.undecidable("a weight that is not finite gives NaN only where the padding is multiplied");
   }
-  if (!sums_exactly(call, sum, a, b)) y.bound = rounding_bound(call, sum, a, b);
+  const bool rounds = !sums_exactly(call, sum, a, b);
+  const bool single = rounds && sums_magnitudes_in_f32(sum, a, b);
+  Value y{sum.a.type, sum.shape};
+  if (single && sum.add_both) {
+    y.reals = zeros(size_of_result(sum.shape));
+    y.bound = zeros(y.size());
+    sum.add_both(sum.a, sum.b, y.reals, y.bound);
+  } else {
+    y.reals = sums(sum, Part::value, Part::value);
+  }
+  if (rounds) y.bound = rounding_bound(call, sum, a, b, std::move(y.bound), single);
   if (sum.scale != 1) {
     in_lanes(y.size(), [x = y.reals.data(), scale = sum.scale](std::size_t i) { x[i] *= scale; });
   }

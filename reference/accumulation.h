@@ -24,6 +24,10 @@ struct SumOfProducts {
   double scale = 1;
   double addend_scale = 1;
   bool convolution = false;
+
+  // Where it is quicker than two passes: adds the sums to y, and those of the magnitudes, which may
+  // be taken in f32, to the last.
+  std::function<void(const Value& a, const Value& b, Reals& y, Reals& magnitudes)> add_both;
 };
 
 Value accumulate(const Call& call, const SumOfProducts& sum);

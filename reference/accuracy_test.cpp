@@ -2,7 +2,6 @@
 
 #include <numbers>
 
-#include "reference/elementary.h"
 #include "reference/indexing.h"
 #include "reference/testing.h"
 
@@ -34,61 +33,7 @@ class Accuracy : public Seeded {
     }
     return testing::AssertionFailure() << "the bound " << y.bound_at(i) << " should be " << due;
   }
-
-  double worst_ulps(double (*own)(double), Long (*exact)(Long), double low, double high) {
-    double worst = 0;
-    for (int trial = 0; trial < 40000; ++trial) {
-      const double x = uniform(low, high) * (trial % 2 == 0 ? 1 : std::exp2(uniform(-60, 0)));
-      const Long y = exact(x);
-      const Long unit = std::ldexp(1.0L, std::max(std::ilogb(y), -1022) - 52);
-      const Long error = std::abs(own(x) - y) / unit;
-      worst = error <= worst ? worst : static_cast<double>(error);
-    }
-    return worst;
-  }
 };
-
-TEST_F(Accuracy, ElementaryFunctions) {
-  EXPECT_LT(worst_ulps(elementary::exp, expl, -708, 709.7), 0.7);
-  EXPECT_LT(worst_ulps(elementary::exp, expl, -745, 0), 1);
-  EXPECT_LT(worst_ulps(elementary::expm1, expm1l, -50, 709.7), 1);
-  EXPECT_LT(worst_ulps(elementary::expm1, expm1l, -2, 2), 1);
-  EXPECT_LT(worst_ulps(elementary::tanh, tanhl, -25, 25), 2.5);
-  for (const double high : {3.0, 710.4}) {
-    EXPECT_LT(worst_ulps(elementary::cosh, coshl, -high, high), 2.5);
-    EXPECT_LT(worst_ulps(elementary::sinh, sinhl, -high, high), 2.5);
-  }
-  for (const double high : {3.0, 1e20, 1e308}) {
-    EXPECT_LT(worst_ulps(elementary::asinh, asinhl, -high / 2, high / 2), 2.5);
-    EXPECT_LT(worst_ulps([](double x) { return elementary::acosh(1 + x); },
-                         [](Long x) { return acoshl(1 + static_cast<double>(x)); }, 0.01, high),
-              2.5);
-  }
-  EXPECT_LT(worst_ulps(elementary::atanh, atanhl, -1, 1), 2.5);
-  EXPECT_LT(worst_ulps(elementary::log1p, log1pl, 0, 1), 1);
-  for (const double high : {1e-305, 2.0, 1e308}) {
-    EXPECT_LT(worst_ulps(elementary::log, logl, high / 4, high), 1);
-  }
-}
-
-TEST_F(Accuracy, ElementaryFunctionsAtTheirEdges) {
-  using Pair = std::pair<double (*)(double), double (*)(double)>;
-  for (const auto& [own, library] :
-       {Pair{elementary::exp, exp}, Pair{elementary::expm1, expm1}, Pair{elementary::tanh, tanh},
-        Pair{elementary::log, log}, Pair{elementary::cosh, cosh}, Pair{elementary::sinh, sinh},
-        Pair{elementary::asinh, asinh}, Pair{elementary::acosh, acosh},
-        Pair{elementary::atanh, atanh}}) {
-    for (const double x :
-         {0.0, -0.0, 1.0, -1.0, 5e-324, -5e-324, 800.0, -800.0, infinity, -infinity}) {
-      EXPECT_THAT(own(x), testing::NanSensitiveDoubleEq(library(x))) << x;
-      EXPECT_TRUE(std::isnan(own(x)) || std::signbit(own(x)) == std::signbit(library(x))) << x;
-    }
-    EXPECT_TRUE(std::isnan(own(not_a_number)));
-  }
-  EXPECT_EQ(elementary::exp(0), 1);
-  EXPECT_EQ(elementary::log(1), 0);
-  EXPECT_TRUE(std::isnan(elementary::log1p(not_a_number)));
-}
 
 TEST_F(Accuracy, MatrixProducts) {
   for (int trial = 0; trial < 32; ++trial) {

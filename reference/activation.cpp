@@ -2,27 +2,18 @@
 #include "reference/functions.h"
 
 namespace plumb::reference {
-namespace {
-
-// Whether all are finite, and none may be read as zero that is not.
-bool are_ordinary(std::size_t count, const double* x, double flush_limit) {
-  return max_lanes<1>(count, [=](std::size_t i) {
-           const double size = std::abs(x[i]);
-           return std::array{size < infinity ? (size < flush_limit ? size : 0) : 1};
-         })[0] == 0;
-}
-
-}  // namespace
 
 Activation::Activation(const Profile& profile, ElementType type, const Function& function,
                        Parameters parameters)
     : function_(&function),
       parameters_(parameters),
       flush_limit_(flush_limit(type)),
-      of_zero_(function.value(0, parameters)),
-      of_negative_zero_(function.value(-0.0, parameters)),
       of_nan_(function.by_cases ? infinity : 0) {
   using enum Function::Method;
+  constexpr std::array both_zeros{0.0, -0.0};
+  std::array<double, 2> of_zeros{};
+  function.value.over(2, both_zeros.data(), parameters, of_zeros.data());
+  std::tie(of_zero_, of_negative_zero_) = of_zeros;
   if (function_->method == exact) return;
   rounds_below_ = infinity;
   const double roundoff = std::max(
@@ -39,26 +30,33 @@ void Activation::measure_moves(std::size_t count, Strip x, const double* y, doub
     for (std::size_t i = 0; i < count; ++i) moves[i] = function_->spread(x[i], parameters_);
     return;
   }
-  StripBuffer buffer;
-  double* highs = buffer.data();
-  in_lanes(count, [=](std::size_t i) {
-    moves[i] = x[i].low();
-    highs[i] = x[i].high();
+  StripBuffer ends;
+  StripBuffer highs;
+  for (const auto& [side, results] : {std::pair{-1.0, moves}, std::pair{1.0, highs.data()}}) {
+    in_lanes(count, [x, side, to = ends.data()](std::size_t i) {
+      to[i] = x.values[i] + side * x.bounds[i];
+    });
+    function_->value.over(count, ends.data(), parameters_, results);
+  }
+  in_lanes(count, [=, high = highs.data()](std::size_t i) {
+    moves[i] = farthest(y[i], moves[i], high[i]);
   });
-  function_->value.over(count, moves, parameters_, moves);
-  function_->value.over(count, highs, parameters_, highs);
-  in_lanes(count, [=](std::size_t i) { moves[i] = farthest(y[i], moves[i], highs[i]); });
 }
 
 void Activation::operator()(std::size_t count, Strip x, double* values, double* bounds) const {
+  apply(count, x, x.is_exact() && are_plain({x.values, count}, flush_limit_), values, bounds);
+}
+
+void Activation::apply(std::size_t count, Strip x, bool plain, double* values,
+                       double* bounds) const {
   StripBuffer results;
   StripBuffer scales;
   const double* y = results.data();
   function_->value.over(count, x.values, parameters_, results.data());
-  const bool scaled = function_->scale.over != nullptr;
+  const bool scaled = function_->scale.loop != nullptr;
   if (scaled) function_->scale.over(count, x.values, y, parameters_, scales.data());
   const double* given = scaled ? scales.data() : y;
-  if (x.is_exact() && are_ordinary(count, x.values, flush_limit_)) {
+  if (plain) {
     const auto estimate = [=, *this](std::size_t i) {
       return Estimate{y[i], own_error(y[i], std::abs(given[i]))};
     };
@@ -76,10 +74,16 @@ Value Activation::operator()(const Value& x) const {
   if (!is_real(x.type)) return of_integers(x);
   StripReader reader(x);
   StripWriter writer(x.type, x.shape);
+  const bool plain = is_plain(x);
   for_each_strip(x.size(), [&](std::size_t, std::size_t count) {
-    writer.append_with(count, [&](double* values, double* bounds) {
-      (*this)(count, reader.next(count), values, bounds);
-    });
+    const Strip strip = reader.next(count);
+    StripScratch y;
+    if (plain && function_->method == Function::Method::exact) {
+      function_->value.over(count, strip.values, parameters_, y.values.data());
+      return writer.append(count, Strip{y.values.data(), no_bounds.data()});
+    }
+    apply(count, strip, plain, y.values.data(), y.bounds.data());
+    writer.append(count, y.strip());
   });
   Value y = writer.finish();
   y.lowest = function_->lowest;
@@ -106,7 +110,10 @@ Value Activation::of_integers(const Value& x) const {
       const double value = function_->value(near.value, parameters_);
       double moved = 0;
       measure_moves(1, {&near.value, &near.bound}, &value, &moved);
-      y.widen_bound(i, inherited_error(near, value, moved));
+      // A double may be too coarse to show the move.
+      const double least = std::abs(near.value) + near.bound < 0x1p53 ? 0 : near.bound;
+      y.widen_bound(
+          i, within_type(std::max(inherited_error(near, value, moved), least), *result, range));
     }
   }
   return y;

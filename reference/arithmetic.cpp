@@ -8,6 +8,10 @@ namespace {
 // The rule for reals also tells how the bounds of integers are passed on.
 template <class OnReals, class OnIntegers>
 Value combine(const Value& a, const Value& b, OnReals on_reals, OnIntegers on_integers) {
+  const auto exact = [on_reals](double x, double y) {
+    return on_reals(Estimate{x}, Estimate{y}).value;
+  };
+  if (std::optional<Value> y = combine_plain(a, b, a.type, exact)) return std::move(*y);
   if (is_real(a.type)) return combine_reals(a, b, on_reals);
   return combine_integers(a, b, on_integers,
                           [&](Estimate x, Estimate y) { return on_reals(x, y).bound; });
@@ -26,6 +30,10 @@ constexpr auto f64_sum = [](Estimate a, Estimate b) {
 constexpr auto f64_product = [](Estimate a, Estimate b) {
   Estimate y = a * b;
   if (std::isfinite(y.value)) y.bound += std::abs(std::fma(a.value, b.value, -y.value));
+  // Among the subnormal numbers, the value and the bound are both rounded to a fixed grid.
+  const double size = y.value == 0 ? infinity : std::abs(y.value);
+  const double grid = a.bound + b.bound > 0 ? 0x1p-1073 : 0;
+  y.bound += size < 0x1p-1022 ? grid : 0;
   return y;
 };
 
@@ -49,6 +57,9 @@ Value multiply(const Value& a, const Value& b) {
 // Integers are truncated. The reciprocal of a huge divisor is subnormal, and may be flushed.
 Value divide(const Profile& profile, const Value& a, const Value& b) {
   if (!is_real(a.type)) {
+    // Below 2^53, rounding never lifts a quotient to a whole number.
+    const auto whole = [](double x, double y) { return std::trunc(x / y); };
+    if (std::optional<Value> y = combine_plain(a, b, a.type, whole)) return std::move(*y);
     return combine_integers(
         a, b, [](WideInteger x, WideInteger y) { return y == 0 ? no_integer : x / y; },
         [](Estimate x, Estimate y) { return std::ceil((x / y).bound); });

@@ -22,7 +22,7 @@ Value divide(const Profile& profile, const Value& a, const Value& b);
 Value maximum(const Value& a, const Value& b);
 Value minimum(const Value& a, const Value& b);
 
-// `combine` takes and gives Estimates. Real operands may be streamed, here and above.
+// `combine` takes and gives Estimates. Readable operands need not be widened, anywhere here.
 template <class Combine>
 Value combine_reals(const Value& a, const Value& b, ElementType type, const Combine& combine) {
   StripWriter y(type, broadcast(a.shape, b.shape));
@@ -42,6 +42,23 @@ Value combine_reals(const Value& a, const Value& b, const Combine& combine) {
   return combine_reals(a, b, a.type, combine);
 }
 
+// As map_plain(), for two operands.
+template <class Combine>
+std::optional<Value> combine_plain(const Value& a, const Value& b, ElementType type,
+                                   const Combine& combine) {
+  if (!is_plain(a) || !is_plain(b)) return std::nullopt;
+  StripWriter y(type, broadcast(a.shape, b.shape));
+  StripReader left(a, y.shape());
+  StripReader right(b, y.shape());
+  for_each_strip(y.size(), [&](std::size_t, std::size_t count) {
+    if (!y.fits()) return;
+    y.append_exact(count,
+                   [combine, u = left.next(count).values, v = right.next(count).values](
+                       std::size_t i) -> double { return combine(u[i], v[i]); });
+  });
+  return y.fits() ? std::optional(y.finish()) : std::nullopt;
+}
+
 // What an operator returns where the standard gives no answer. It lies outside every type.
 inline constexpr WideInteger no_integer = WideInteger{1} << 100;
 
@@ -49,6 +66,8 @@ inline constexpr WideInteger no_integer = WideInteger{1} << 100;
 // wraps or saturates. `inherit` gives the bound for two Estimates of which one has a bound.
 template <class Combine, class Inherit>
 Value combine_integers(const Value& a, const Value& b, Combine combine, Inherit inherit) {
+  if (a.stored != nullptr) return combine_integers(widened_copy(a), b, combine, inherit);
+  if (b.stored != nullptr) return combine_integers(a, widened_copy(b), combine, inherit);
   const Broadcast pairs(a.shape, b.shape);
   Value y = Value::zeros(a.type, pairs.shape());
   const IntegerRange range = range_of(y.type);
@@ -60,9 +79,9 @@ Value combine_integers(const Value& a, const Value& b, Combine combine, Inherit 
       y.integers[i] = wrap_to(y.type, y.integers[i]);
       y.leave_undefined(i);
     } else if (a.bound_at(j) + b.bound_at(k) > 0) {
+      // A large bound was rounded as a double, perhaps down by whole units.
       const double bound = inherit(number_at(a, j), number_at(b, k));
-      const auto room = static_cast<double>(std::min(result - range.min, range.max - result));
-      y.widen_bound(i, bound > room ? infinity : bound);
+      y.widen_bound(i, within_type(bound + std::floor(bound * 0x1p-50), result, range));
     }
   });
   return y;

@@ -2,6 +2,7 @@
 
 #include "reference/indexing.h"
 #include "reference/operator.h"
+#include "reference/widening.h"
 
 namespace plumb::reference {
 
@@ -16,8 +17,8 @@ inline Value aligned(Value b, std::int64_t axis, std::size_t rank) {
 // Before version 7 an attribute may say where the second operand lies.
 template <Value (*Apply)(const Call&, const Value&, const Value&)>
 Outputs binary(const Call& call) {
-  const Value& a = call.streamed(0);
-  const Value& b = call.streamed(1);
+  const Value& a = readable(call, 0);
+  const Value& b = readable(call, 1);
   if (!call.node.has("axis") || b.size() == 1) return only(Apply(call, a, b));
   return only(Apply(call, a, aligned(b, call.node.integer("axis"), a.shape.size())));
 }

@@ -8,15 +8,26 @@ namespace {
 
 using Specials = FloatFormat::Specials;
 
-// Rounds to odd, so that a second rounding to a narrower type is as good as a single one.
-double integer_to_real(WideInteger integer, ElementType target) {
-  auto size = static_cast<std::uint64_t>(integer < 0 ? -integer : integer);
-  if (target != ElementType::f64) {
-    const std::uint64_t unit = std::uint64_t{1} << std::max(std::bit_width(size) - 53, 0);
-    const std::uint64_t dropped = size & (unit - 1);
-    size = (size - dropped) | (dropped == 0 ? 0 : unit);
+// 64-bit integers as reals. Those past 2^53 lose 11 bits by rounding to odd, so that a second
+// rounding to a narrower type is as good as a single one.
+Value long_integers_as_reals(const Value& x, ElementType target) {
+  Value y{.type = x.type, .shape = x.shape, .reals = zeros(x.size()), .bound = x.bound};
+  in_lanes(x.size(),
+           [from = x.integers.data(), to = y.reals.data(),
+            signs = std::uint64_t{is_signed(x.type) ? ~0UL : 0},
+            spare = std::uint64_t{target == ElementType::f64 ? 0UL : 2047}](std::size_t i) {
+             const std::uint64_t sign = static_cast<std::uint64_t>(from[i] >> 63) & signs;
+             const std::uint64_t size = (static_cast<std::uint64_t>(from[i]) ^ sign) - sign;
+             const std::uint64_t lost = size >> 53 != 0 ? spare : 0;
+             const auto kept = static_cast<double>((size | ((size & lost) + lost)) & ~lost);
+             to[i] = sign != 0 ? -kept : kept;
+           });
+  // Beside such a number, a bound of a few units would vanish.
+  for (std::size_t i = 0; i < y.bound.size(); ++i) {
+    const double size = std::abs(y.reals[i]) + y.bound[i];
+    if (y.bound[i] > 0 && size >= 0x1p53) y.bound[i] += 4096;
   }
-  return std::copysign(static_cast<double>(size), integer < 0 ? -1.0 : 1.0);
+  return y;
 }
 
 // How one node rounds to one real type.
@@ -111,11 +122,7 @@ Value cast_to_narrow_real(const Node& node, const Value& x, ElementType to) {
 
 Value cast_to_real(const Node& node, const Value& x, ElementType to) {
   if (!x.integers.empty() && info(x.type).bits == 64) {
-    Value reals{.type = x.type, .shape = x.shape, .reals = zeros(x.size()), .bound = x.bound};
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      reals.reals[i] = integer_to_real(number_of(x.type, x.integers[i]), to);
-    }
-    return cast_to_real(node, reals, to);
+    return cast_to_real(node, long_integers_as_reals(x, to), to);
   }
   return info(to).bits >= 16 ? cast_to_wide_real(x, to) : cast_to_narrow_real(node, x, to);
 }
@@ -160,11 +167,24 @@ Value cast_to_integer(const Value& x, ElementType to) {
   return y;
 }
 
+// Nothing unless the data is plain, and one rounding or none does it.
+std::optional<Value> cast_plain(const Value& x, ElementType to) {
+  if (is_real(to)) {
+    if (info(to).bits < 16 || RealCast(x.type, to).through_f32) return std::nullopt;
+    return map_plain(x, to, [format = info(to).format](double n) { return format.round(n); });
+  }
+  if (!is_integer(to) || info(to).bits < 8) return std::nullopt;
+  return map_plain(x, to, [](double number) { return std::trunc(number); });
+}
+
 }  // namespace
 
 double narrowed(const FloatFormat& format, double x, bool saturate) {
   if (format.bits >= 16) return format.round(x);
   if (saturate && !std::isnan(x)) x = std::clamp(x, -format.max, format.max);
+  // Only at zero and beyond the range do the formats have rules of their own.
+  const double nearest = format.round(x);
+  if (finite_size(nearest) > 0 && format.specials != Specials::exponent_only) return nearest;
   return format.decode(format.encode(x));
 }
 
@@ -182,6 +202,8 @@ Value cast(const Node& node, const Value& x, ElementType to) {
     return is_real(to) ? cast(node, read_reals(x), to) : read_integers(x, to);
   }
   if (to == ElementType::string) return write_numerals(x);
+  if (std::optional<Value> y = cast_plain(x, to)) return std::move(*y);
+  if (x.stored != nullptr && !is_real(x.type)) return cast(node, widened_copy(x), to);
   if (is_real(to)) return cast_to_real(node, x, to);
   return to == ElementType::boolean ? cast_to_bool(x) : cast_to_integer(x, to);
 }

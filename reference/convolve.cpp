@@ -16,7 +16,8 @@ class Taps {
         plane_(windows.plane()),
         width_(width),
         positions_(windows.positions(first, width)) {
-    if (width < least_width) return;
+    // For scattered taps in the padding, the plane's first element is read.
+    if (width < least_width && plane_ > 0) return;
     for (std::int64_t tap = 0; tap < taps_; ++tap) {
       for (std::int64_t column = 0; column < width; column += panel_width) {
         starts_.push_back(
@@ -26,26 +27,29 @@ class Taps {
     }
   }
 
-  // Writes rows `first` and on of the unfolded channels, or of their magnitudes, as panels.
-  template <class From, class T>
-  void unfold(const From* channels, bool signs, std::int64_t first, std::int64_t rows,
-              T* panels) const {
+  // Calls write(place in the panels, number) for rows `first` and on of the unfolded channels.
+  template <class From, class Write>
+  void unfold(const From* channels, std::int64_t first, std::int64_t rows, Write write) const {
     vectorized([=, taps = taps_, plane = plane_, width = width_, positions = positions_.data(),
-                starts = starts_.data()] {
+                starts = starts_.empty() ? nullptr : starts_.data()] {
       const std::int64_t pieces = (width + panel_width - 1) / panel_width;
       const From* channel = channels + first / taps * plane;
       for (std::int64_t row = 0, tap = first % taps; row < rows; ++row) {
         for (std::int64_t piece = 0; piece < pieces; ++piece) {
           const std::int64_t* at = positions + tap * width + piece * panel_width;
           const std::int64_t count = std::min(panel_width, width - piece * panel_width);
-          const std::int64_t start = width < least_width ? scattered : starts[tap * pieces + piece];
-          T* to = panels + (piece * rows + row) * panel_width;
-          const auto write = [=](std::size_t i, T x) { to[i] = signs ? x : std::abs(x); };
+          const std::int64_t start = starts == nullptr ? scattered : starts[tap * pieces + piece];
+          const std::int64_t to = (piece * rows + row) * panel_width;
           if (start == scattered) {
-            independently(count, [=](std::size_t i) { write(i, at[i] < 0 ? 0 : channel[at[i]]); });
+            // Single loads are quicker than the processor's gathers.
+            std::array<From, panel_width> numbers;
+#pragma GCC novector
+#pragma GCC unroll 4
+            for (std::int64_t i = 0; i < count; ++i) numbers[i] = channel[std::max(at[i], 0L)];
+            independently(count, [&](std::size_t i) { write(to + i, at[i] < 0 ? 0 : numbers[i]); });
           } else {
-            independently(count,
-                          [=](std::int64_t i) { write(i, at[i] < 0 ? 0 : channel[start + i]); });
+            independently(
+                count, [=](std::int64_t i) { write(to + i, at[i] < 0 ? 0 : channel[start + i]); });
           }
         }
         if (++tap < taps) continue;
@@ -77,26 +81,63 @@ class Taps {
   Integers starts_;  // By tap and panel.
 };
 
-template <class T, class From>
-void convolve_as(const Convolution& c, const From* x, bool signs, const Factor& w, Reals& y) {
+// With `magnitudes`, the same windows also serve the sums of magnitudes in f32.
+template <class From>
+void convolve_from(const Convolution& c, const From* x, bool signs, const Factor& w, Reals& y,
+                   Reals* magnitudes) {
   const std::int64_t count = c.windows.count();
   const std::int64_t item_size = c.inputs_per_group * c.windows.plane();
   const std::int64_t terms = c.terms();
   const std::int64_t outputs = c.outputs_per_group;
-  T* panels = panel_memory<T>();
+  double* panels = panel_memory<double>();
+  float* sizes = magnitudes == nullptr ? nullptr : panel_memory<float>();
+  const Factor w_sizes{w.x, Factor::Part::magnitude, true};
   for (std::int64_t first = 0; first < count; first += block_width) {
     const std::int64_t width = std::min(block_width, count - first);
     const Taps taps(c.windows, first, width);
     for (std::int64_t item = 0; item < c.batch * c.groups; ++item) {
-      const Matrix weights{w, item % c.groups * outputs * terms, outputs, terms};
+      const From* channels = x + item * item_size;
       for (std::int64_t k = 0; k < terms; k += block_depth) {
-        const Matrix block = weights.block(0, k, outputs, block_depth);
-        taps.unfold(x + item * item_size, signs, k, block.columns, panels);
-        multiply_by_panels(block, panels,
-                           {y.data() + item * outputs * count + first, outputs, width, count});
+        const std::int64_t rows = std::min(block_depth, terms - k);
+        const auto multiply = [&](const Factor& weights, const auto* unfolded, Reals& sums) {
+          multiply_by_panels(
+              {weights, item % c.groups * outputs * terms + k, outputs, rows, false, terms},
+              unfolded, {sums.data() + item * outputs * count + first, outputs, width, count});
+        };
+        if (magnitudes == nullptr) {
+          taps.unfold(channels, k, rows, [=](std::size_t i, From number) {
+            panels[i] = signs ? number : std::abs(number);
+          });
+        } else {
+          taps.unfold(channels, k, rows, [=](std::size_t i, From number) {
+            panels[i] = number;
+            sizes[i] = static_cast<float>(std::abs(number));
+          });
+          multiply(w_sizes, sizes, *magnitudes);
+        }
+        multiply(w, panels, y);
       }
     }
   }
+}
+
+void convolve_windows(const Convolution& c, const Factor& x, const Factor& w, Reals& y,
+                      Reals* magnitudes) {
+  const auto from = [&](const auto* numbers) {
+    convolve_from(c, numbers, x.part == Factor::Part::value, w, y, magnitudes);
+  };
+  const bool plain = x.part == Factor::Part::value || x.part == Factor::Part::magnitude ||
+                     (x.part == Factor::Part::reach && x.x.bound.empty());
+  if (plain && floats_of(x.x) != nullptr) return from(floats_of(x.x));
+  if (plain && doubles_of(x.x) != nullptr) return from(doubles_of(x.x));
+  const Reals numbers = x.all();
+  from(numbers.data());
+}
+
+bool is_pointwise(const Windows& windows) {
+  return std::ranges::all_of(windows.axes, [](const WindowAxis& axis) {
+    return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.count == axis.length;
+  });
 }
 
 std::int64_t group_count(const Call& call, std::int64_t first_weight_extent) {
@@ -129,21 +170,14 @@ Convolution Convolution::transposed(const Call& call, const Shape& x, const Shap
 }
 
 void Convolution::convolve(const Factor& x, const Factor& w, Reals& y) const {
-  const auto is_pointwise = [](const WindowAxis& axis) {
-    return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.count == axis.length;
-  };
-  if (std::ranges::all_of(windows.axes, is_pointwise)) return convolve_unfolded(x, w, y);
-  const auto from = [&](const auto* numbers) {
-    const bool signs = x.part == Factor::Part::value;
-    w.single ? convolve_as<float>(*this, numbers, signs, w, y)
-             : convolve_as<double>(*this, numbers, signs, w, y);
-  };
-  const bool plain = x.part == Factor::Part::value || x.part == Factor::Part::magnitude ||
-                     (x.part == Factor::Part::reach && x.x.bound.empty());
-  if (plain && floats_of(x.x) != nullptr) return from(floats_of(x.x));
-  if (plain && doubles_of(x.x) != nullptr) return from(doubles_of(x.x));
-  const Reals numbers = x.all();
-  from(numbers.data());
+  is_pointwise(windows) ? convolve_unfolded(x, w, y) : convolve_windows(*this, x, w, y, nullptr);
+}
+
+void Convolution::convolve_both(const Value& x, const Value& w, Reals& y, Reals& magnitudes) const {
+  if (!is_pointwise(windows)) return convolve_windows(*this, {x}, {w}, y, &magnitudes);
+  convolve_unfolded({x}, {w}, y);
+  convolve_unfolded({x, Factor::Part::magnitude, true}, {w, Factor::Part::magnitude, true},
+                    magnitudes);
 }
 
 // Each input element spreads over its own window of the output.

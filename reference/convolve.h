@@ -26,6 +26,9 @@ struct Convolution {
   void convolve(const Factor& x, const Factor& w, Reals& y) const;
   void convolve_transposed(const Factor& x, const Factor& w, Reals& y) const;
 
+  // As SumOfProducts::add_both. It unfolds each window once.
+  void convolve_both(const Value& x, const Value& w, Reals& y, Reals& magnitudes) const;
+
   // For an input that is unfolded already: [batch, channels, taps, windows].
   void convolve_unfolded(const Factor& unfolded, const Factor& w, Reals& y) const;
 

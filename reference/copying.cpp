@@ -98,7 +98,9 @@ Value stretch_of(const Value& x, std::size_t axis, Run run) {
   copy(x.reals, y.reals);
   copy(x.integers, y.integers);
   copy(x.bound, y.bound);
-  if (x.stored != nullptr) {
+  if (const float* floats = floats_of(x)) {
+    y.reals.assign(floats + first, floats + first + count);
+  } else if (x.stored != nullptr) {
     y.reals.resize(count);
     read_numbers(x, first, count, y.reals.data());
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "reference/operator.h"
+#include "reference/widening.h"
 
 namespace plumb::reference {
 
@@ -30,7 +31,7 @@ Integers strides_of(const Shape& shape);
 std::vector<Walk> whole_walks(const Shape& shape);
 
 // Has one axis for each walk. The filler has one element; without it, zero fills. Here and in
-// transposed() and sliced(), x may be streamed.
+// the four functions below that copy, x may be streamed.
 Value walked(const Value& x, std::vector<Walk> walks, const Value* filler = nullptr);
 
 // Axis i of the result is axis order[i] of x, which is seen as having the shape `view`.
@@ -56,6 +57,7 @@ inline void forget_range(Value& y) {
 
 inline void copy_run(Value& y, std::int64_t to, const Value& x, std::int64_t from,
                      std::int64_t count) {
+  if (x.stored != nullptr) read_numbers(x, from, count, y.reals.data() + to);
   if (!x.reals.empty()) std::copy_n(x.reals.begin() + from, count, y.reals.begin() + to);
   if (!x.integers.empty()) std::copy_n(x.integers.begin() + from, count, y.integers.begin() + to);
   y.verbatim = y.verbatim && x.verbatim;

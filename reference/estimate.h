@@ -66,6 +66,20 @@ inline double farthest(double value, double one_end, double other_end) {
   return std::max(distance(value, one_end), distance(value, other_end));
 }
 
+// An integer whose bound reaches past its type may have wrapped.
+inline double within_type(double bound, WideInteger integer, const IntegerRange& range) {
+  const auto room = static_cast<double>(std::min(integer - range.min, range.max - integer));
+  return bound > room ? infinity : bound;
+}
+
+// What finite operands pass on to their product, and to a quotient by one whose sign is certain.
+inline double product_error(Estimate a, Estimate b) {
+  return std::abs(a.value) * b.bound + std::abs(b.value) * a.bound + a.bound * b.bound;
+}
+inline double quotient_error(Estimate a, Estimate b) {
+  return (a.bound + std::abs(a.value / b.value) * b.bound) / (std::abs(b.value) - b.bound);
+}
+
 // These pass the operands' bounds on, and add none of their own. They choose between numbers, one
 // condition at a time, which is the form that the compiler can vectorise.
 
@@ -75,8 +89,7 @@ inline Estimate operator-(Estimate a, Estimate b) { return a + -b; }
 
 inline Estimate operator*(Estimate a, Estimate b) {
   const double y = a.value * b.value;
-  const double passed =
-      std::abs(a.value) * b.bound + std::abs(b.value) * a.bound + a.bound * b.bound;
+  const double passed = product_error(a, b);
   const double of_infinite = a.sign_doubt() + b.sign_doubt() > 0 ? infinity : 0;
   const double bound = std::abs(y) < infinity ? passed : of_infinite;
   return {y, a.bound == infinity ? infinity : b.bound == infinity ? infinity : bound};
@@ -84,7 +97,7 @@ inline Estimate operator*(Estimate a, Estimate b) {
 
 inline Estimate operator/(Estimate a, Estimate b) {
   const double y = a.value / b.value;
-  const double passed = (a.bound + std::abs(y) * b.bound) / (std::abs(b.value) - b.bound);
+  const double passed = quotient_error(a, b);
   const double of_infinite = a.sign_doubt() > 0 ? infinity : 0;
   const double bound = std::abs(y) < infinity ? passed : of_infinite;
   const double doubt = b.sign_doubt() + (a.bound == infinity ? 1 : 0);

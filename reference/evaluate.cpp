@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <map>
 #include <memory_resource>
+#include <unordered_map>
 
 #include "models/schema.h"
 #include "reference/folding.h"
@@ -36,12 +36,9 @@ struct Session {
 };
 
 // Most names differ in length or near their end, and are too short to repay a call of memcmp.
-struct ShorterFirst {
-  bool operator()(std::string_view a, std::string_view b) const {
-    if (a.size() != b.size()) return a.size() < b.size();
-    return std::ranges::lexicographical_compare(a.rbegin(), a.rend(), b.rbegin(), b.rend());
-  }
-};
+bool same_name(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && std::equal(a.rbegin(), a.rend(), b.rbegin());
+}
 
 // It stays verbatim, since it is stored already.
 Value rounded_often(const Tensor& constant, int roundings) {
@@ -67,7 +64,11 @@ class Scope {
  public:
   Scope(Session& session, const Graph& graph, const Scope* outer)
       : session_(session), graph_(graph), outer_(outer) {
-    for (const ValueInfo& output : graph.outputs) ++slots_[output.name].times_given_out;
+    std::size_t names = graph.inputs.size() + graph.initializers.size() + graph.outputs.size();
+    for (const Node& node : graph.nodes) names += node.outputs.size();
+    slots_.reserve(names);
+    if (names > few_names) places_.emplace();
+    for (const ValueInfo& output : graph.outputs) ++slot_for(output.name).times_given_out;
   }
 
   void define(std::string_view name, Value&& value) {
@@ -79,8 +80,8 @@ class Scope {
         fail("the shape {} is too large", to_string(value.shape));
       }
     }
-    Slot& slot = slots_[name];
-    slot.value = std::move(value);
+    Slot& slot = slot_for(name);
+    slot.value.emplace(std::move(value));
     slot.operand = nullptr;
   }
 
@@ -94,10 +95,10 @@ class Scope {
     }
     Call::Inputs inputs;
     for (const Node& node : graph_.nodes) run(node, inputs);
-    std::vector<Value> outputs;
+    Outputs outputs = std::move(last_outputs_);
     outputs.reserve(graph_.outputs.size());
     for (const ValueInfo& output : graph_.outputs) {
-      Slot& slot = slots_[output.name];
+      Slot& slot = slot_for(output.name);
       if (slot.value && slot.times_given_out == 1) {
         outputs.push_back(std::move(*slot.value));
       } else {
@@ -112,22 +113,45 @@ class Scope {
   friend struct Call;
 
   struct Slot {
+    explicit Slot(std::string_view own) : name(own) {}
+
+    std::string_view name;
     std::optional<Value> value;
     int times_given_out = 0;
     Value* operand = nullptr;     // The value as later nodes see it.
     std::unique_ptr<Value> copy;  // For them, of a value that is also given out.
   };
 
+  // Up to so many, a search is quicker than a table.
+  static constexpr std::size_t few_names = 24;
+
+  [[nodiscard]] Slot* find(std::string_view name) const {
+    if (places_) {
+      const auto found = places_->find(name);
+      return found == places_->end() ? nullptr : found->second;
+    }
+    for (Slot& slot : slots_) {
+      if (same_name(slot.name, name)) return &slot;
+    }
+    return nullptr;
+  }
+
+  Slot& slot_for(std::string_view name) {
+    if (Slot* found = find(name)) return *found;
+    Slot& slot = slots_.emplace_back(name);
+    if (places_) places_->emplace(name, &slot);
+    return slot;
+  }
+
   [[nodiscard]] Value& operand(std::string_view name) const {
-    const auto found = slots_.find(name);
-    std::optional<Value>* own = found == slots_.end() ? nullptr : &found->second.value;
-    if (own == nullptr || !own->has_value()) {
+    Slot* found = find(name);
+    if (found == nullptr || !found->value) {
       if (outer_ == nullptr) fail("the value '{}' is not defined", name);
       return outer_->operand(name);
     }
-    Slot& slot = found->second;
+    Value& value = *found->value;
+    Slot& slot = *found;
     if (slot.operand != nullptr) return *slot.operand;
-    Value& value = **own;
     slot.operand = &value;
     // Items were stored on their way into a container.
     if (value.verbatim || (value.reals.empty() && value.bound.empty())) return value;
@@ -167,6 +191,8 @@ class Scope {
       if (node.has_output(i)) define(node.outputs[i], std::move(outputs[i]));
     }
     room = std::move(call.inputs);
+    outputs.clear();
+    last_outputs_ = std::move(outputs);
   }
 
   Session& session_;
@@ -174,10 +200,12 @@ class Scope {
   const Scope* outer_;
 
   // Most graphs have a few values, whose slots then need no allocation.
-  std::array<std::byte, 2560> first_slots_;
+  std::array<std::byte, 3072> first_slots_;
   std::pmr::monotonic_buffer_resource memory_{first_slots_.data(), first_slots_.size(),
                                               std::pmr::new_delete_resource()};
-  mutable std::pmr::map<std::string_view, Slot, ShorterFirst> slots_{&memory_};
+  mutable std::pmr::vector<Slot> slots_{&memory_};  // With room for all, so that none moves.
+  std::optional<std::unordered_map<std::string_view, Slot*>> places_;
+  Outputs last_outputs_;  // Empty. Its memory serves the graph's outputs.
   std::pmr::vector<ElementType> types_{&memory_};
 };
 

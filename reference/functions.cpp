@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "models/error.h"
-#include "reference/elementary.h"
+#include "reference/trigonometry.h"
 
 namespace plumb::reference {
 namespace {
@@ -24,8 +24,9 @@ constexpr auto elu = [](double x, P p) { return x < 0 ? p.alpha * elementary::ex
 
 // alpha is 1 for the approximation by tanh. Neither form is written so that it cancels.
 constexpr auto gelu = [](double x, P p) {
-  if (p.alpha == 0) return 0.5 * x * std::erfc(-x / std::numbers::sqrt2);
-  return x * sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
+  const double exact = 0.5 * x * elementary::erfc(-x * (std::numbers::sqrt2 / 2));
+  const double cubic = 2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
+  return p.alpha == 0 ? exact : x * sigmoid(cubic);
 };
 
 // alpha is lambd, and beta the bias.
@@ -97,18 +98,24 @@ double jump_spread(Estimate x, P p) {
 // The limits of the library functions are OpenCL's, the widest among mainstream libraries, or
 // a little more where vectorised libraries need it.
 constexpr std::array library{
-    Function{"Acos", [](double x, P) { return std::acos(x); }, absolute, 4, beside_half},
+    Function{"Acos", [](double x, P) { return elementary::acos(x); }, absolute, 4, beside_half},
     Function{"Acosh", [](double x, P) { return elementary::acosh(x); }, absolute, 4, beside_half},
-    Function{"Asin", [](double x, P) { return std::asin(x); }, absolute, 6},
+    Function{"Asin", [](double x, P) { return elementary::asin(x); }, absolute, 6},
     Function{"Asinh", [](double x, P) { return elementary::asinh(x); }, absolute, 4, beside_half},
-    Function{"Atan", [](double x, P) { return std::atan(x); }, absolute, 5},
+    Function{"Atan", [](double x, P) { return elementary::atan(x); }, absolute, 5},
     Function{"Atanh", [](double x, P) { return elementary::atanh(x); }, absolute, 5, beside_half},
-    Function{"Cos", [](double x, P) { return std::cos(x); }, absolute, 4, periodic, sloped<1.0>, -1,
+    Function{"Cos",
+             {[](double x, P) { return elementary::cos(x); }, std::cos},
+             absolute,
+             4,
+             periodic,
+             sloped<1.0>,
+             -1,
              1},
     Function{"Cosh", [](double x, P) { return elementary::cosh(x); }, relative, 4, like_exp},
     // Abramowitz and Stegun's polynomial, the common one, has an absolute error.
-    Function{"Erf", [](double x, P) { return std::erf(x); }, absolute, 6, beside_one, nullptr, -1,
-             1},
+    Function{"Erf", [](double x, P) { return elementary::erf(x); }, absolute, 6, beside_one,
+             nullptr, -1, 1},
     Function{"Exp", [](double x, P) { return elementary::exp(x); }, relative, 4, like_exp, nullptr,
              0},
     Function{"Log", [](double x, P) { return elementary::log(x); }, absolute, 4},
@@ -118,12 +125,21 @@ constexpr std::array library{
              2.5,
              {},
              [](Estimate x, P) { return (Estimate{1} / x).bound; }},
-    Function{"Sin", [](double x, P) { return std::sin(x); }, absolute, 4, periodic, sloped<1.0>, -1,
+    Function{"Sin",
+             {[](double x, P) { return elementary::sin(x); }, std::sin},
+             absolute,
+             4,
+             periodic,
+             sloped<1.0>,
+             -1,
              1},
     Function{"Sinh", [](double x, P) { return elementary::sinh(x); }, absolute, 4,
              [](double x, double y, P) { return std::max(std::abs(y) * exp_growth(x), 0.5); }},
     Function{"Sqrt", [](double x, P) { return std::sqrt(x); }, relative, 3},
-    Function{"Tan", [](double x, P) { return std::tan(x); }, absolute, 5,
+    Function{"Tan",
+             {[](double x, P) { return elementary::tan(x); }, std::tan},
+             absolute,
+             5,
              [](double x, double y, P) { return std::abs(y) + (1 + y * y) * std::abs(x) / 10; },
              tan_spread},
     Function{"Tanh", [](double x, P) { return elementary::tanh(x); }, absolute, 5, beside_half,

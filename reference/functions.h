@@ -17,23 +17,36 @@ struct Parameters {
   double beta = 0;
 };
 
-// A function without captures, which is also compiled as a loop over arrays of operands.
+// A function without captures, which is compiled as a loop over arrays of operands.
 template <class... Operands>
 struct Formula {
-  double (*at)(Operands..., Parameters) = nullptr;
-  void (*over)(std::size_t count, const Operands*..., Parameters, double* results) = nullptr;
+  void (*loop)(std::size_t count, const Operands*..., Parameters, double* results) = nullptr;
+  double (*elsewhere)(Operands...) = nullptr;  // Asked where the function gives NaN.
 
   constexpr Formula() = default;
 
   // NOLINTNEXTLINE(google-explicit-constructor): a table's row spells only the function.
-  constexpr Formula(std::invocable<Operands..., Parameters> auto function)
-      : at(function), over(loop<decltype(function)>) {}
+  constexpr Formula(std::invocable<Operands..., Parameters> auto function,
+                    double (*library)(Operands...) = nullptr)
+      : loop(loop_of<decltype(function)>), elsewhere(library) {}
 
-  double operator()(Operands... operands, Parameters p) const { return at(operands..., p); }
+  // The results may not overwrite the operands.
+  void over(std::size_t count, const Operands*... operands, Parameters p, double* results) const {
+    loop(count, operands..., p, results);
+    if (elsewhere == nullptr) return;
+    for_each_nan(count, results, [&](std::size_t i) { results[i] = elsewhere(operands[i]...); });
+  }
+
+  double operator()(Operands... operands, Parameters p) const {
+    double result = 0;
+    over(1, &operands..., p, &result);
+    return result;
+  }
 
  private:
   template <class F>
-  static void loop(std::size_t count, const Operands*... operands, Parameters p, double* results) {
+  static void loop_of(std::size_t count, const Operands*... operands, Parameters p,
+                      double* results) {
     in_lanes(count, [=](std::size_t i) { results[i] = F()(operands[i]..., p); });
   }
 };
@@ -97,10 +110,12 @@ class Activation {
     return {y, std::isnan(x.value) ? std::max(bound, of_nan_) : of_number};
   }
 
- private:
   [[nodiscard]] double own_error(double y, double scale) const {
     return std::abs(y) < rounds_below_ ? relative_error_ * scale + absolute_error_ : 0;
   }
+
+ private:
+  void apply(std::size_t count, Strip x, bool plain, double* values, double* bounds) const;
 
   [[nodiscard]] double inherited_error(Estimate x, double y, double moved) const {
     const double of_interval = x.bound == infinity ? infinity : moved;
@@ -121,8 +136,8 @@ class Activation {
   const Function* function_;
   Parameters parameters_;
   double flush_limit_;
-  double of_zero_;
-  double of_negative_zero_;
+  double of_zero_ = 0;
+  double of_negative_zero_ = 0;
   double of_nan_;            // The least bound.
   double rounds_below_ = 0;  // Infinite, unless the function is exact.
   double relative_error_ = 0;

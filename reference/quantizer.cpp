@@ -10,6 +10,12 @@ constexpr Reading may_shift_first{"QLinearConv may add the zero point before it 
 constexpr Reading shifts_first{"the zero point is added before a tie is rounded", false};
 constexpr Reading ties_away{"ties are rounded away from zero", false};
 
+// Zero for the many quotients that are far from a tie.
+double doubt(Estimate quotient, Estimate zero_point) {
+  const double reach = std::abs(std::rint(quotient.value) - quotient.value) + quotient.bound;
+  return zero_point.bound + (reach < 0.5 - 0x1p-20 ? 0 : 1);
+}
+
 }  // namespace
 
 double requantization_error(double magnitude, double scale, double zero_point, bool exact_scales) {
@@ -64,24 +70,23 @@ void Quantizer::operator()(std::size_t i, Estimate quotient, double zero_point) 
   }
 }
 
+bool Quantizer::settle(std::size_t first, std::size_t count, Strip quotients,
+                       Strip zero_points) const {
+  if (format_ != nullptr) return false;
+  return !any_lane(
+      count, [=, to = &y_.integers[first], lowest = lowest_, highest = highest_](std::size_t i) {
+        const double shifted = std::rint(quotients.values[i]) + zero_points.values[i];
+        const double raised = shifted > lowest ? shifted : lowest;
+        to[i] = static_cast<std::int32_t>(raised < highest ? raised : highest);
+        return doubt(quotients[i], zero_points[i]) != 0;
+      });
+}
+
 void Quantizer::operator()(std::size_t first, std::size_t count, Strip quotients,
                            Strip zero_points) const {
-  // Most quotients are far from a tie, and need no more than this loop.
-  StripBuffer doubts;
-  if (format_ == nullptr) {
-    in_lanes(count, [=, to = &y_.integers[first], doubt = doubts.data(), lowest = lowest_,
-                     highest = highest_](std::size_t i) {
-      const double whole = std::rint(quotients.values[i]);
-      const double shifted = whole + zero_points.values[i];
-      const double raised = shifted > lowest ? shifted : lowest;
-      to[i] = static_cast<std::int32_t>(raised < highest ? raised : highest);
-      const double reach = std::abs(whole - quotients.values[i]) + quotients.bounds[i];
-      doubt[i] = zero_points.bounds[i] + (reach < 0.5 - 0x1p-20 ? 0 : 1);
-    });
-    if (all_zero({doubts.data(), count})) return;
-  }
+  if (settle(first, count, quotients, zero_points)) return;
   for (std::size_t i = 0; i < count; ++i) {
-    if (format_ == nullptr && doubts[i] == 0) continue;
+    if (format_ == nullptr && doubt(quotients[i], zero_points[i]) == 0) continue;
     (*this)(first + i, quotients[i], zero_points.values[i]);
     y_.widen_bound(first + i, zero_points.bounds[i]);
   }

@@ -26,6 +26,11 @@ class Quantizer {
   // For the elements from `first` on. They inherit the bounds of their zero points.
   void operator()(std::size_t first, std::size_t count, Strip quotients, Strip zero_points) const;
 
+  // Does the same, if the type is an integer one and no bound comes near a tie. So the bounds may
+  // be rough, if they are too wide. Otherwise the elements have to be quantised again.
+  [[nodiscard]] bool settle(std::size_t first, std::size_t count, Strip quotients,
+                            Strip zero_points) const;
+
  private:
   [[nodiscard]] double nearest(double quotient, double zero_point) const;
 

@@ -95,12 +95,62 @@ void Rows::span(std::size_t axis) {
 
 void Rows::arrange() {
   if (std::ssize(x_.shape) > limits::rank) limits::check_shape(x_.shape);
-  bool in_order = true;
+  bool even = true;
+  std::int64_t behind = 1;  // The extents since the last spanned axis.
   for (std::size_t axis = 0; axis < x_.shape.size(); ++axis) {
-    in_order = in_order && (spans(axis) || x_.shape[axis] == 1 || length_ == 1);
-    (spans(axis) ? length_ : count_) *= x_.shape[axis];
+    const std::int64_t extent = x_.shape[axis];
+    if (extent == 1) continue;
+    in_order_ = in_order_ && (spans(axis) || length_ == 1);
+    even = even && (!spans(axis) || behind == 1 || length_ == 1);
+    behind = spans(axis) ? 1 : behind * extent;
+    (spans(axis) ? length_ : count_) *= extent;
   }
-  if (!in_order && x_.size() > 0) moved_ = transposed(x_, x_.shape, order());
+  in_order_ = in_order_ || x_.size() == 0;
+  if (even && !in_order_) step_ = behind;
+}
+
+const Value& Rows::value() const {
+  if (in_order_) return x_;
+  if (!moved_) moved_ = transposed(x_, x_.shape, order());
+  return *moved_;
+}
+
+// Calls take(row, number) for each element, as the tensor lies in memory.
+template <class Take>
+void Rows::read_side_by_side(const Take& take) const {
+  visit_reals(x_, [&](auto numbers) {
+    vectorized([=, count = count_, length = length_, step = step_] {
+      for (std::int64_t row = 0, at = 0; row < count; row += step) {
+        for (std::int64_t i = 0; i < length; ++i, at += step) {
+          independently(step, [=](std::size_t k) { take(row + k, numbers[at + k]); });
+        }
+      }
+    });
+  });
+}
+
+void Rows::add_up(double* sums, double* magnitudes) const {
+  const auto add = [=](std::size_t row, double sum, double magnitude) {
+    sums[row] += sum;
+    magnitudes[row] += magnitude;
+  };
+  if (step_ > 0) {
+    return read_side_by_side([=](std::size_t row, double x) { add(row, x, finite_size(x)); });
+  }
+  for (std::int64_t row = 0; row < count_; ++row) {
+    const Terms terms = (*this)[row].terms();
+    add(row, terms.sum, terms.magnitude);
+  }
+}
+
+bool Rows::find_peaks(double sign, double* peaks) const {
+  if (step_ == 0 || !is_real(x_.type) || !is_plain(x_)) return false;
+  std::fill_n(peaks, count_, -sign * infinity);
+  read_side_by_side([=](std::size_t row, double x) {
+    const double peak = peaks[row];
+    peaks[row] = sign * x > sign * peak ? x : peak;
+  });
+  return true;
 }
 
 // The axes that tell the rows apart, and then those that they span.
@@ -142,11 +192,11 @@ Shape Rows::reduced_shape(bool keep_axes) const {
 }
 
 Value Rows::restored(Value by_rows) const {
-  if (!moved_) return by_rows;
+  if (in_order_) return by_rows;
   const Integers forward = order();
   Integers back(forward.size());
   for (std::int64_t axis = 0; axis < std::ssize(back); ++axis) back[forward[axis]] = axis;
-  return transposed(by_rows, moved_->shape, back);
+  return transposed(by_rows, value().shape, back);
 }
 
 Integers axes_between(std::size_t first, std::size_t last) {

@@ -37,7 +37,8 @@ struct Row {
 };
 
 // A tensor in which some axes are moved to the end, so that what they span is contiguous. It
-// refers to the value, which may be streamed, and copies it only when elements have to move.
+// refers to the value, which may be streamed, and copies it only once a row is asked for whose
+// elements are not adjacent.
 class Rows {
  public:
   // Negative axes count from the back.
@@ -48,7 +49,14 @@ class Rows {
 
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] std::int64_t length() const { return length_; }
-  [[nodiscard]] const Value& value() const { return moved_ ? *moved_ : x_; }
+  [[nodiscard]] const Value& value() const;
+
+  // For each row of reals without bounds, its Terms::sum and Terms::magnitude, added to these.
+  void add_up(double* sums, double* magnitudes) const;
+
+  // Writes each row's largest element, or with a sign of -1 its smallest; of equals, the first.
+  // False, and nothing written, unless the data is plain and that spares moving it.
+  bool find_peaks(double sign, double* peaks) const;
 
   // The row of a streamed value is valid until the next is asked for.
   [[nodiscard]] Row operator[](std::int64_t row) const;
@@ -65,11 +73,16 @@ class Rows {
   void arrange();
   [[nodiscard]] Integers order() const;
 
+  template <class Take>
+  void read_side_by_side(const Take& take) const;
+
   const Value& x_;
   std::uint64_t spanned_ = 0;  // A bit for each axis.
   std::int64_t count_ = 1;
   std::int64_t length_ = 1;
-  std::optional<Value> moved_;
+  bool in_order_ = true;
+  std::int64_t step_ = 0;  // Between a row's elements, where they lie evenly apart.
+  mutable std::optional<Value> moved_;
 
   // The rows of a streamed value that were widened last.
   mutable Reals wide_;

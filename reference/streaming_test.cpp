@@ -30,9 +30,14 @@ class Streaming : public Seeded {
                             {"Mul", {drawn({7, 1, 1}, type), x}},
                             {"LayerNormalization", {x, row, row}},
                             {"Softmax", {x}, {{"axis", 1L}}},
+                            {"LRN", {x}, {{"size", 3L}}},
+                            {"ReduceSum", {x, integers({2}, {1, 2})}},
+                            {"ReduceMin", {x, integers({1}, {1})}},
+                            {"Concat", {x, x}, {{"axis", 2L}}},
                             {"Gather", {x, integers({3}, {1, -2, 1})}},
                             {"Transpose", {x}, {{"perm", Integers{0, 3, 1, 2}}}}};
-    for (const char* op : {"Softmax", "ReduceMean", "ReduceMax", "Tanh", "Softplus", "Exp"}) {
+    for (const char* op : {"Softmax", "ReduceMean", "ReduceMax", "Tanh", "Softplus", "Exp", "Sin",
+                           "Tan", "Atan", "Erf", "Gelu"}) {
       all.push_back({op, {x}});
     }
     return all;
@@ -49,6 +54,49 @@ TEST_F(Streaming, GivesWhatWidenedOperandsGive) {
       const Value widened = evaluate_through(plain, graph, inputs).outputs[0];
       EXPECT_TRUE(streamed.reals == widened.reals && streamed.bound == widened.bound) << op;
     }
+  }
+}
+
+// Even bounds of zero take a tensor off the path for plain data.
+TEST_F(Streaming, GivesPlainDataWhatTheGeneralPathGives) {
+  const Intercept general = [](const Call& call) {
+    Value x = call.input(0);
+    x.bound.resize(x.size());
+    Call other = call;
+    other.inputs[0] = &x;
+    return find_operator(call.node)->evaluate(other);
+  };
+  const auto whole = [&](ElementType type, std::int64_t low, std::int64_t high) {
+    Integers numbers(600);
+    for (std::int64_t& number : numbers) number = between(low, high);
+    return integers({600}, numbers, type);
+  };
+  const Tensor x = drawn({600}, f32, 300);
+  const Tensor scale = reals({}, {0.7});
+  std::vector<Sample> all{{"Floor", {x}},
+                          {"Cast", {x}, {{"to", static_cast<std::int64_t>(f16)}}},
+                          {"Cast", {x}, {{"to", static_cast<std::int64_t>(i16)}}},
+                          {"Cast", {x}, {{"to", static_cast<std::int64_t>(i8)}}},
+                          {"QuantizeLinear", {drawn({60000}, f32, 300), scale}},
+                          {"DynamicQuantizeLinear", {drawn({60000})}},
+                          {"DequantizeLinear", {whole(i8, -128, 127), scale}},
+                          {"Mod", {integers({1}, {-128}, i8), integers({1}, {-1}, i8)}},
+                          {"BitwiseXor", {whole(i16, -999, 999), whole(i16, -999, 999)}}};
+  for (const char* op : {"Add", "Mul", "Div", "Mod", "Max", "Less"}) {
+    for (const int bits : {3, 7, 15, 26, 27, 52, 53}) {
+      const ElementType type = bits < 8 ? i8 : bits < 16 ? i32 : i64;
+      const std::int64_t most = (std::int64_t{1} << bits) - 1;
+      all.push_back({op, {whole(type, -most, most), whole(type, 1, most)}});
+      all.push_back({op, {whole(type, -most, most), whole(type, -7, bits % 2 - 1)}});
+    }
+  }
+  for (const auto& [op, inputs, attributes] : all) {
+    const Graph graph = one_node(op, inputs, attributes);
+    const Value plain = evaluate(graph, inputs).outputs[0];
+    const Value expected = evaluate_through(general, graph, inputs).outputs[0];
+    EXPECT_TRUE(plain.reals == expected.reals && plain.integers == expected.integers &&
+                plain.bound == expected.bound)
+        << op << ' ' << name_of(inputs[0].type());
   }
 }
 

@@ -78,30 +78,38 @@ StripWriter::StripWriter(ElementType type, Shape shape)
   }
 }
 
-std::pair<double*, double*> StripWriter::extend(std::size_t count) {
-  const std::size_t first = y_.size();
-  real_ ? y_.reals.resize(first + count) : y_.integers.resize(first + count);
-  if (!y_.bound.empty()) y_.bound.resize(first + count);
-  return {real_ ? y_.reals.data() + first : integers_.data(),
-          y_.bound.empty() ? first_bounds_.data() : y_.bound.data() + first};
-}
-
 void StripWriter::append(std::size_t count, Strip strip) {
-  append(count, [strip](std::size_t i) { return strip[i]; });
+  const std::size_t first = y_.size();
+  if (real_) {
+    y_.reals.insert(y_.reals.end(), strip.values, strip.values + count);
+  } else {
+    append_integers(count, strip.values);
+  }
+  if (y_.bound.empty()) {
+    if (strip.is_exact() || all_zero({strip.bounds, count})) return;
+    y_.bound = room_for(size_);
+    y_.bound.resize(first);
+  }
+  y_.bound.insert(y_.bound.end(), strip.bounds, strip.bounds + count);
 }
 
-void StripWriter::settle(std::size_t count) {
-  const std::size_t first = y_.size() - count;
-  if (!real_) {
-    in_lanes(count, [from = integers_.data(), to = y_.integers.data() + first](std::size_t i) {
-      to[i] = static_cast<std::int64_t>(from[i]);
-    });
-  }
-  const std::span bounds(first_bounds_.data(), count);
-  if (!y_.bound.empty() || all_zero(bounds)) return;
-  y_.bound = room_for(size_);
-  y_.bound.resize(first);
-  y_.bound.insert(y_.bound.end(), bounds.begin(), bounds.end());
+void StripWriter::append_integers(std::size_t count, const double* numbers) {
+  const IntegerRange range = range_of(y_.type);
+  constexpr WideInteger most = (WideInteger{1} << 53) - 1;
+  const auto lowest = static_cast<double>(static_cast<std::int64_t>(std::max(range.min, -most)));
+  const auto highest = static_cast<double>(static_cast<std::int64_t>(std::min(range.max, most)));
+  alignas(64) std::array<std::int64_t, strip_length> integers;
+  const bool strays = any_lane(count, [=, to = integers.data()](std::size_t i) {
+    const double x = numbers[i];
+    to[i] = static_cast<std::int64_t>(std::abs(x) < 0x1p63 ? x : 0);
+    return std::min(std::max(x, lowest), highest) != x;
+  });
+  fits_ = fits_ && !strays;
+  y_.integers.insert(y_.integers.end(), integers.data(), integers.data() + count);
+}
+
+bool has_nan(std::span<const double> numbers) {
+  return any_lane(numbers.size(), [x = numbers.data()](std::size_t i) { return std::isnan(x[i]); });
 }
 
 bool all_zero(std::span<const double> numbers) {

@@ -76,46 +76,6 @@ void write_estimates(std::size_t count, const Compute& estimate, double* values,
   });
 }
 
-// Builds a result from first element to last. It gets bounds only once one is not zero. Integers
-// are given as doubles.
-class StripWriter {
- public:
-  StripWriter(ElementType type, Shape shape);
-
-  [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] const Shape& shape() const { return y_.shape; }
-
-  // Calls write(values, bounds) with room for at most a strip. No bound may be NaN.
-  template <class Write>
-  void append_with(std::size_t count, const Write& write) {
-    const auto [values, bounds] = extend(count);
-    write(values, bounds);
-    settle(count);
-  }
-
-  // Appends estimate(0) to estimate(count - 1).
-  template <class Compute>
-  void append(std::size_t count, const Compute& estimate) {
-    append_with(count, [&](double* values, double* bounds) {
-      write_estimates(count, estimate, values, bounds);
-    });
-  }
-
-  void append(std::size_t count, Strip strip);
-
-  [[nodiscard]] Value finish() { return std::move(y_); }
-
- private:
-  std::pair<double*, double*> extend(std::size_t count);
-  void settle(std::size_t count);
-
-  std::size_t size_;
-  bool real_;
-  Value y_;
-  StripBuffer integers_;
-  StripBuffer first_bounds_;
-};
-
 // Room for the results of a step on the way.
 struct StripScratch {
   StripBuffer values;
@@ -128,12 +88,78 @@ struct StripScratch {
   }
   void set(std::size_t i, Estimate x) {
     values[i] = x.value;
-    bounds[i] = x.bound;
+    bounds[i] = std::isnan(x.bound) ? infinity : x.bound;
   }
   [[nodiscard]] Strip strip() const { return {values.data(), bounds.data()}; }
 };
 
+// Builds a result from first element to last. It gets bounds only once one is not zero. Integers
+// are given as doubles.
+class StripWriter {
+ public:
+  StripWriter(ElementType type, Shape shape);
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const Shape& shape() const { return y_.shape; }
+
+  // No bound may be NaN.
+  void append(std::size_t count, Strip strip);
+
+  // Appends estimate(0) to estimate(count - 1).
+  template <class Compute>
+  void append(std::size_t count, const Compute& estimate) {
+    StripScratch room;
+    append(count, room.fill(count, estimate));
+  }
+
+  // The same for numbers without bounds.
+  template <class Compute>
+  void append_exact(std::size_t count, const Compute& number) {
+    StripBuffer room;
+    in_lanes(count, [number, to = room.data()](std::size_t i) { to[i] = number(i); });
+    append(count, Strip{room.data(), no_bounds.data()});
+  }
+
+  // Whether each integer so far lies in its type, and is too small to have been rounded.
+  [[nodiscard]] bool fits() const { return fits_; }
+
+  [[nodiscard]] Value finish() { return std::move(y_); }
+
+ private:
+  void append_integers(std::size_t count, const double* numbers);
+
+  std::size_t size_;
+  bool real_;
+  bool fits_ = true;
+  Value y_;
+};
+
 bool all_zero(std::span<const double> numbers);
+bool has_nan(std::span<const double> numbers);
+
+// For a quick formula that gives NaN where a careful one has to take over.
+template <class Mend>
+void for_each_nan(std::size_t count, const double* numbers, Mend mend) {
+  if (!has_nan({numbers, count})) return;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (std::isnan(numbers[i])) mend(i);
+  }
+}
+
+// For a `map` of doubles that is exact on plain data. Nothing if the data is not plain, or a result
+// does not fit an integer type.
+template <class Map>
+std::optional<Value> map_plain(const Value& x, ElementType type, const Map& map) {
+  if (!is_plain(x)) return std::nullopt;
+  StripReader reader(x);
+  StripWriter y(type, x.shape);
+  for_each_strip(y.size(), [&](std::size_t, std::size_t count) {
+    if (!y.fits()) return;
+    y.append_exact(count,
+                   [map, u = reader.next(count).values](std::size_t i) { return map(u[i]); });
+  });
+  return y.fits() ? std::optional(y.finish()) : std::nullopt;
+}
 
 // `map` takes and gives an Estimate.
 template <class Map>

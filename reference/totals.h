@@ -15,7 +15,10 @@ class IntegerTotal {
 
   void add(WideInteger term) {
     value_ += term;
-    (term < 0 ? lowest_ : highest_) += term;
+    // Without a branch, which random signs would defeat.
+    const WideInteger negative = term & term >> 127;
+    lowest_ += negative;
+    highest_ += term - negative;
   }
   void add_square(WideInteger x) { add(capped_product(x, x)); }
   void multiply(WideInteger factor) {

@@ -53,6 +53,8 @@ void Value::widen() {
   if (stored == nullptr) return;
   if (is_streamable(type)) {
     reals = numbers_of(*this);
+  } else if (is_readable(type)) {
+    integers = integers_of(*this);
   } else if (const auto tensor = Tensor::view(type, shape, const_cast<std::byte*>(stored));
              is_real(type)) {
     reals = tensor.reals();

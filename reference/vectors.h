@@ -1,11 +1,12 @@
 #pragma once
 
-// Loops that the compiler vectorises once for each instruction set. Contraction is off and every
-// order of summation is spelled out, so all of them give the same bits.
+// Loops that the compiler vectorises once for each instruction set. Contraction is off, and every
+// fused product and order of summation is spelled out, so all of them give the same bits.
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "reference/gemm/gemm.h"
 
@@ -24,11 +25,18 @@ template <class Work>
   return own();
 }
 
+// Few processors come here, so it is compiled for size, which takes the least time.
+template <class Work>
+[[gnu::cold, gnu::noinline]] auto with_baseline(const Work& work) {
+  return work();
+}
+
 // Runs the work with the instruction set that the loader chose for the matrix product. It should
 // capture by value: a loop that reads through a reference under a condition stays scalar.
 template <class Work>
 auto vectorized(const Work& work) {
-  return vector_bytes == 64 ? with_avx512(work) : vector_bytes == 32 ? with_avx2(work) : work();
+  if (vector_bytes == 64) return with_avx512(work);
+  return vector_bytes == 32 ? with_avx2(work) : with_baseline(work);
 }
 
 // No step may read what another writes.
@@ -41,6 +49,17 @@ void independently(std::size_t count, Step step) {
 template <class Step>
 void in_lanes(std::size_t count, const Step& step) {
   vectorized([count, &step] { independently(count, step); });
+}
+
+// Tests every i, even after one that passes.
+template <class Test>
+bool any_lane(std::size_t count, const Test& given) {
+  return vectorized([count, &given] {
+    const Test test = given;
+    std::uint64_t passed = 0;
+    for (std::size_t i = 0; i < count; ++i) passed |= test(i) ? ~std::uint64_t{0} : 0;
+    return passed != 0;
+  });
 }
 
 // Folds `given(i)`, an array of numbers, over i. Each of 16 lanes takes every 16th term, and the
@@ -57,11 +76,16 @@ std::array<double, N> fold_lanes(std::size_t count, double start, const Term& gi
       std::array<std::array<double, width>, N> lanes;
       for (auto& own : lanes) own.fill(start);
       for (std::size_t first = 0; first < whole; first += width) {
-        independently(width, [&](std::size_t lane) {
-          const std::array<double, N> terms = term(first + lane);
+        // A half is one vector, which can then stay in a register.
+#pragma GCC unroll 2
+        for (std::size_t half = 0; half < width; half += width / 2) {
+          independently(width / 2, [&](std::size_t i) {
+            const std::size_t lane = half + i;
+            const std::array<double, N> terms = term(first + lane);
 #pragma GCC unroll 8
-          for (std::size_t k = 0; k < N; ++k) lanes[k][lane] = join(lanes[k][lane], terms[k]);
-        });
+            for (std::size_t k = 0; k < N; ++k) lanes[k][lane] = join(lanes[k][lane], terms[k]);
+          });
+        }
       }
 #pragma GCC unroll 8
       for (std::size_t k = 0; k < N; ++k) {

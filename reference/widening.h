@@ -1,8 +1,8 @@
 #pragma once
 
-// Reads the reals of a value, whether it is widened yet or not.
+// Reads the numbers of a value, whether it is widened yet or not.
 
-#include "reference/value.h"
+#include "reference/operator.h"
 
 namespace plumb::reference {
 
@@ -10,6 +10,17 @@ namespace plumb::reference {
 inline bool is_streamable(ElementType type) {
   using enum ElementType;
   return type == f32 || type == f64 || type == f16 || type == bf16;
+}
+
+// read_numbers() can also read integers as they are stored, unless they are packed.
+inline bool is_readable(ElementType type) {
+  return is_real(type) ? is_streamable(type) : is_numeric(type) && info(type).bits >= 8;
+}
+
+// An operand that is read strip by strip, integers too.
+inline const Value& readable(const Call& call, std::size_t index) {
+  const Value& x = call.unwidened(index);
+  return is_readable(x.type) ? x : call.input(index);
 }
 
 // Elements of f16 or bf16. Moved to where f32 has its fraction, a code is off only by a power of
@@ -51,6 +62,13 @@ auto visit_reals(const Value& x, Visit visit) {
 // Of any numeric type. Past 2^53 an integer is rounded.
 void read_numbers(const Value& x, std::size_t first, std::size_t count, double* to);
 
+// Whether each is finite, and none may be read as zero that is not.
+bool are_plain(std::span<const double> numbers, double flush_limit);
+
+// Whether its numbers are such, have no bounds, and lose nothing as doubles. Most data is plain,
+// and needs none of the special cases that take most of a formula's time.
+bool is_plain(const Value& x);
+
 // How many elements a result of this shape has. Throws beyond the limit of one tensor.
 std::size_t size_of_result(const Shape& shape);
 
@@ -60,5 +78,13 @@ Reals room_for(std::size_t count);
 Reals zeros(std::size_t count);
 
 Reals numbers_of(const Value& x);
+
+// Of a readable type.
+std::vector<std::int64_t> integers_of(const Value& x);
+
+inline Value widened_copy(Value x) {
+  x.widen();
+  return x;
+}
 
 }  // namespace plumb::reference

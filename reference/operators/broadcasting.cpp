@@ -6,6 +6,7 @@
 #include "reference/accumulation.h"
 #include "reference/arithmetic.h"
 #include "reference/binary.h"
+#include "reference/powers.h"
 
 namespace plumb::reference {
 namespace {
@@ -23,6 +24,14 @@ Value mod(const Call& call, const Value& a, const Value& b) {
   const bool truncated = call.node.integer("fmod") != 0;
   if (!is_real(a.type)) {
     const WideInteger lowest = range_of(a.type).min;
+    const auto plainly = [highest = static_cast<double>(range_of(a.type).max),
+                          floors = truncated ? 0.0 : 1.0](double x, double y) {
+      const double quotient = std::trunc(x / y);
+      const double rest = x - quotient * y;
+      const double result = rest * y < 0 ? rest + floors * y : rest;
+      return quotient > highest ? not_a_number : result;
+    };
+    if (std::optional<Value> y = combine_plain(a, b, a.type, plainly)) return std::move(*y);
     return combine_integers(a, b, [&](WideInteger x, WideInteger y) {
       if (y == 0 || (x == lowest && y == -1)) return no_integer;
       const WideInteger rest = x % y;
@@ -65,34 +74,70 @@ Value integer_pow(const Value& a, const Value& b) {
   return combine_integers(a, exponents, integer_power);
 }
 
+// How far the powers y move at the corners of the operands' bounds.
+void measure_corners(std::size_t count, Strip x, Strip p, const double* y, double* moves) {
+  std::fill_n(moves, count, 0);
+  const bool exact_exponents = all_zero({p.bounds, count});
+  if (exact_exponents && all_zero({x.bounds, count})) return;
+  for (int corner = 0; corner < (exact_exponents ? 2 : 4); ++corner) {
+    StripBuffer bases;
+    StripBuffer exponents;
+    StripBuffer ends;
+    in_lanes(count, [=, u = bases.data(), v = exponents.data(), x_side = corner % 2 * 2 - 1,
+                     p_side = corner / 2 * 2 - 1](std::size_t i) {
+      u[i] = x.values[i] + x_side * x.bounds[i];
+      v[i] = p.values[i] + p_side * p.bounds[i];
+    });
+    raise(count, bases.data(), exponents.data(), ends.data());
+    in_lanes(count, [=, end = ends.data()](std::size_t i) {
+      const double move = x.bounds[i] + p.bounds[i] > 0 ? distance(y[i], end[i]) : 0;
+      moves[i] = std::max(move, double{moves[i]});
+    });
+  }
+}
+
 // 8 units in the last place, the rounding of p ln x that exp magnifies, and the p roundings that
 // repeated squaring gathers. Shortcuts such as a square root differ from C's pow at the poles.
 Value pow(const Call& call, const Value& a, const Value& b) {
   if (!is_real(a.type)) return integer_pow(a, b);
   const double roundoff = call.profile().roundoff(a.type);
   const double fast = call.profile().function_error;
-  const double floor = 2 * flush_limit(a.type);
-  return combine_reals(a, b, [=](Estimate x, Estimate p) -> Estimate {
-    const double y = p.value == 2 ? x.value * x.value : std::pow(x.value, p.value);
-    const bool pole = p.low() < 0 && std::abs(x.value) <= x.bound;
-    // As a real, a huge integer exponent loses its parity.
-    const bool any_sign = x.value < 0 && std::abs(p.value) > 0x1p24;
-    if (pole || any_sign || !std::isfinite(x.high()) || !std::isfinite(p.high()))
-      return {y, infinity};
-    double inherited = 0;
-    if (x.bound > 0 || p.bound > 0) {
-      for (const double end : {p.low(), p.high()}) {
-        inherited =
-            std::max(inherited, farthest(y, std::pow(x.low(), end), std::pow(x.high(), end)));
-      }
-    }
-    if (!std::isfinite(y)) return {y, inherited};
+  const double limit = flush_limit(a.type);
+  const auto bound_of = [=](Estimate x, Estimate p, double y, double inherited) {
     // The exponent of y stands in for its logarithm.
-    const double log = y == 0 ? 0 : std::abs(std::ilogb(y)) + 1;
+    const double log = y == 0 ? 0 : std::abs(binary_exponent(y)) + 1;
     const double relative =
         roundoff * (16 + 3 * log + std::min(std::abs(p.value), 0x1p16)) + fast * (1 + log);
-    return {y, inherited + relative * (std::abs(y) + inherited) + floor};
+    const double own = relative * (std::abs(y) + inherited);
+    double bound = std::abs(y) < infinity ? inherited + own + 2 * limit : inherited;
+    const double from_pole = p.low() < 0 ? std::abs(x.value) : not_a_number;
+    bound = from_pole <= x.bound ? infinity : bound;
+    // As a real, a huge integer exponent loses its parity.
+    bound = (x.value < 0 ? std::abs(p.value) : 0) > 0x1p24 ? infinity : bound;
+    bound = std::abs(x.high()) < infinity ? bound : infinity;
+    return std::abs(p.high()) < infinity ? bound : infinity;
+  };
+  StripWriter result(a.type, broadcast(a.shape, b.shape));
+  StripReader left(a, result.shape());
+  StripReader right(b, result.shape());
+  const bool plain = is_plain(a) && is_plain(b) && (a.type == b.type || b.type != ElementType::f64);
+  for_each_strip(result.size(), [&](std::size_t, std::size_t count) {
+    const auto next = [&](StripReader& reader, StripScratch& room) {
+      const Strip strip = reader.next(count);
+      return plain ? strip
+                   : room.fill(count, [=](std::size_t i) { return flushed(strip[i], limit); });
+    };
+    std::array<StripScratch, 3> rooms;
+    const Strip x = next(left, rooms[0]);
+    const Strip p = next(right, rooms[1]);
+    double* y = rooms[2].values.data();
+    double* moves = rooms[2].bounds.data();
+    raise(count, x.values, p.values, y);
+    measure_corners(count, x, p, y, moves);
+    result.append(
+        count, [=](std::size_t i) { return Estimate{y[i], bound_of(x[i], p[i], y[i], moves[i])}; });
   });
+  return result.finish();
 }
 
 // Correctly rounded. Before version 7 a list of slopes has one for each channel.
@@ -121,8 +166,8 @@ Outputs prelu(const Call& call) {
 template <Value (*Apply)(const Value&, const Value&)>
 Value fold(const Call& call) {
   if (call.inputs.size() == 1) return call.input(0);
-  Value y = Apply(call.streamed(0), call.streamed(1));
-  for (std::size_t i = 2; i < call.inputs.size(); ++i) y = Apply(y, call.streamed(i));
+  Value y = Apply(readable(call, 0), readable(call, 1));
+  for (std::size_t i = 2; i < call.inputs.size(); ++i) y = Apply(y, readable(call, i));
   return y;
 }
 
@@ -171,6 +216,11 @@ Outputs mean(const Call& call) {
 
 template <class Operation>
 Value bitwise(const Call& /*call*/, const Value& a, const Value& b) {
+  const auto plainly = [](double x, double y) {
+    return static_cast<double>(
+        Operation()(static_cast<std::int64_t>(x), static_cast<std::int64_t>(y)));
+  };
+  if (std::optional<Value> y = combine_plain(a, b, a.type, plainly)) return std::move(*y);
   return combine_integers(a, b, Operation());
 }
 

@@ -29,7 +29,7 @@ Value listed(const Node& node, const std::string& role) {
 
 // Equal for equal numbers, and for all NaNs.
 std::int64_t key_at(const Value& value, std::size_t i) {
-  if (!is_real(value.type)) return value.integers[i];
+  if (value.reals.empty()) return value.integers[i];
   return std::bit_cast<std::int64_t>(value.is_nan(i) ? not_a_number : value.reals[i] + 0.0);
 }
 

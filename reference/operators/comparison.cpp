@@ -11,7 +11,9 @@ namespace {
 
 // Exact, and false for NaN. Open where the operands' bounds overlap.
 template <class Relation>
-Value compare(const Call& /*call*/, const Value& a, const Value& b) {
+Value compare(const Call& call, const Value& a, const Value& b) {
+  const auto plainly = [](double x, double y) { return Relation()(x, y) ? 1.0 : 0.0; };
+  if (auto y = combine_plain(a, b, ElementType::boolean, plainly)) return std::move(*y);
   const auto bound_of = [](Estimate gap) {
     const double reach = gap.bound > 0 ? gap.bound : -1;
     return gap.bound == infinity ? infinity : std::abs(gap.value) <= reach ? infinity : 0;
@@ -21,6 +23,8 @@ Value compare(const Call& /*call*/, const Value& a, const Value& b) {
       return Estimate{Relation()(x.value, y.value) ? 1.0 : 0.0, bound_of(x - y)};
     });
   }
+  if (a.stored != nullptr) return compare<Relation>(call, widened_copy(a), b);
+  if (b.stored != nullptr) return compare<Relation>(call, a, widened_copy(b));
   const Broadcast pairs(a.shape, b.shape);
   Value y = Value::zeros(ElementType::boolean, pairs.shape());
   pairs.for_each([&](std::size_t i, std::size_t j, std::size_t k) {

@@ -1,12 +1,13 @@
 #include <array>
 
 #include "reference/cast.h"
+#include "reference/widening.h"
 
 namespace plumb::reference {
 namespace {
 
 Outputs cast_input(const Call& call, ElementType to) {
-  return only(cast(call.node, to == ElementType::string ? call.input(0) : call.streamed(0), to));
+  return only(cast(call.node, to == ElementType::string ? call.input(0) : readable(call, 0), to));
 }
 
 Outputs cast_to(const Call& call) {

@@ -18,13 +18,16 @@ Value biased_sums(const Call& call, const Convolution& convolution, Convolve con
                   const Value& x, const Value* bias) {
   const Value addend = bias == nullptr ? Value{} : convolution.over_channels(*bias);
   const auto add_sums = std::bind_front(convolve, &convolution);
-  return accumulate(call, {.a = x,
-                           .b = call.streamed(1),
-                           .shape = convolution.output_shape,
-                           .terms = convolution.terms(),
-                           .add_sums = std::cref(add_sums),
-                           .addend = bias == nullptr ? nullptr : &addend,
-                           .convolution = true});
+  const auto add_both = std::bind_front(&Convolution::convolve_both, &convolution);
+  SumOfProducts sum{.a = x,
+                    .b = call.streamed(1),
+                    .shape = convolution.output_shape,
+                    .terms = convolution.terms(),
+                    .add_sums = std::cref(add_sums),
+                    .addend = bias == nullptr ? nullptr : &addend,
+                    .convolution = true};
+  if (convolve == &Convolution::convolve) sum.add_both = std::cref(add_both);
+  return accumulate(call, sum);
 }
 
 Outputs conv(const Call& call) {
@@ -46,9 +49,7 @@ Outputs deform_conv(const Call& call) {
 }
 
 // The zero point is one number, or one for each slice along the first axis.
-Value centered(const Call& call, const Value& operand, const Value* zero_point,
-               std::int64_t most_zero_points) {
-  call.needs_exact(operand);
+Value centered(const Value& operand, const Value* zero_point, std::int64_t most_zero_points) {
   Value result{ElementType::f64, operand.shape, numbers_of(operand)};
   if (zero_point == nullptr || result.size() == 0) return result;
   const std::size_t count = zero_point->size();
@@ -66,11 +67,14 @@ Value centered(const Call& call, const Value& operand, const Value* zero_point,
 // Exact although it uses doubles: 2^53 leaves room for 2^37 products of 9-bit numbers.
 Value integer_sums(const Call& call, const Convolution& convolution, const Value& x,
                    const Value* x_zero_point, const Value& w, const Value* w_zero_point) {
+  for (const Value* operand : call.inputs) {
+    if (operand != nullptr) call.needs_exact(*operand);
+  }
   Value y = Value::zeros(ElementType::i32, convolution.output_shape);
   Reals sums(y.size());
   if (!sums.empty()) {
-    convolution.convolve({centered(call, x, x_zero_point, 1)},
-                         {centered(call, w, w_zero_point, convolution.outputs())}, sums);
+    convolution.convolve({centered(x, x_zero_point, 1)},
+                         {centered(w, w_zero_point, convolution.outputs())}, sums);
   }
   for (std::size_t i = 0; i < sums.size(); ++i) y.integers[i] = static_cast<std::int64_t>(sums[i]);
   return y;

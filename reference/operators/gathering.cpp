@@ -47,7 +47,7 @@ Outputs gather(const Call& call) {
 }
 
 Outputs compress(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const bool flat = !call.node.has("axis");
   const Shape view = flat ? Shape{element_count(x.shape)} : x.shape;
   const std::size_t axis = flat ? 0 : normalize_axis(call.node.integer("axis"), view.size());
@@ -114,7 +114,7 @@ struct Slices {
   Shape shape;  // Of all of them together.
 
   static Slices of(const Call& call, std::int64_t batch_axes) {
-    const Shape& data = call.input(0).shape;
+    const Shape& data = call.unwidened(0).shape;
     Shape shape = call.input(1).shape;
     const std::int64_t depth = shape.empty() ? 0 : shape.back();
     if (batch_axes < 0 || batch_axes >= std::ssize(shape) ||
@@ -142,7 +142,7 @@ struct Slices {
 };
 
 Outputs gather_nd(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const Slices slices = Slices::of(call, call.node.integer_or("batch_dims", 0));
   Value y = blank(x.type, slices.shape);
   for (std::int64_t i = 0; i < std::ssize(slices.starts); ++i) {

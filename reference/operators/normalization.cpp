@@ -232,40 +232,6 @@ Outputs lp_normalization(const Call& call) {
   return only(rows.restored(y.finish()));
 }
 
-// The sum of squares may slide along the channels, adding one and taking one away, so it keeps the
-// rounding errors of all the channels before.
-Outputs lrn(const Call& call) {
-  const Value& x = call.streamed(0);
-  const std::int64_t channels = channels_of(x);
-  const std::int64_t size = call.node.integer("size");
-  if (size < 1) fail("size must be positive, not {}", size);
-  const Rows rows(x, Integers{1});
-  const Summation summation(call, x.type, std::min(size, channels));
-  const Precision& precision = summation.precision;
-  // The attributes are f32, and so may their quotient be.
-  const double alpha = call.node.real("alpha") / static_cast<double>(size);
-  const Estimate weight{alpha, 0x1p-23 * std::abs(alpha)};
-  const double bias = call.node.real("bias");
-  const double beta = call.node.real("beta");
-  Value y = bounded_zeros(x.type, x.shape);
-  for (std::int64_t r = 0; r < rows.count(); ++r) {
-    const Row row = rows[r];
-    double drift = 0;
-    for (std::int64_t c = 0; c < channels; ++c) {
-      Terms squares;
-      const std::int64_t last = std::min(channels - 1, c + size / 2);
-      for (std::int64_t i = std::max<std::int64_t>(0, c - (size - 1) / 2); i <= last; ++i) {
-        squares.add(precision.multiply(row[i], row[i]));
-      }
-      Estimate base = precision.add({bias}, precision.multiply(weight, summation.total(squares)));
-      drift += 2 * precision.roundoff * finite_size(base.value);
-      base.bound += drift;
-      store(y, r * channels + c, precision.multiply(row[c], precision.power(base, -beta)));
-    }
-  }
-  return only(rows.restored(std::move(y)));
-}
-
 }  // namespace
 
 std::span<const Operator> normalization_operators() {
@@ -277,7 +243,6 @@ std::span<const Operator> normalization_operators() {
       Operator{"RMSNormalization", 23, rms_normalization},
       Operator{"MeanVarianceNormalization", 9, mean_variance_normalization},
       Operator{"LpNormalization", 1, lp_normalization},
-      Operator{"LRN", 1, lrn},
   };
   return table;
 }

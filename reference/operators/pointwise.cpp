@@ -52,8 +52,8 @@ Outputs is_inf(const Call& call) {
 
 // Not and BitwiseNot. Exact.
 Outputs invert(const Call& call) {
-  const Value& x = call.input(0);
-  Value y{.type = x.type, .shape = x.shape, .integers = x.integers, .bound = x.bound};
+  Value x = widened_copy(call.unwidened(0));
+  Value y{.type = x.type, .shape = x.shape, .integers = std::move(x.integers), .bound = x.bound};
   const std::int64_t ones = x.type == ElementType::boolean ? 1 : wrap_to(x.type, -1);
   for (std::int64_t& bits : y.integers) bits ^= ones;
   return only(std::move(y));
@@ -80,6 +80,10 @@ Outputs clip(const Call& call) {
   if (high) y = minimum(y, *high);
   if (!is_real(x.type) || (low && high)) return only(std::move(y));
   const double largest = info(call.node.version() < 11 ? ElementType::f32 : x.type).format.max;
+  const auto is_beyond = [largest, at = y.reals.data()](std::size_t i) {
+    return std::abs(at[i]) > largest;
+  };
+  if (!any_lane(y.size(), is_beyond)) return only(std::move(y));
   for (std::size_t i = 0; i < y.reals.size(); ++i) {
     if ((!low && y.reals[i] < -largest) || (!high && y.reals[i] > largest)) y.leave_undefined(i);
   }

@@ -40,7 +40,7 @@ Value laid_over(const Call& call, const Shape& data, Value parameter) {
 // Calls visit(first, count, data, scales, zero points) for each strip of the node's data.
 template <class Visit>
 void for_each_scaled_strip(const Call& call, Visit visit) {
-  const Value& x = call.streamed(0);
+  const Value& x = readable(call, 0);
   const Value& scale = call.input(1);
   const Value* zero_point = call.optional_input(2);
   if (zero_point != nullptr && zero_point->shape != scale.shape &&
@@ -89,6 +89,17 @@ struct Division {
     return {y.value, std::abs(y.value) < infinity ? bound : y.bound};
   }
 
+  // Of exact data in f32, with bounds that are at least those of quotient(). Each scale may be off
+  // by this share, which is under a quarter. The terms stand for the three conversions and the
+  // flushing.
+  Strip roughly(std::size_t count, Strip x, Strip scales, double share, StripScratch& room) const {
+    return room.fill(count, [=, relative = 2 * (error + share + 0x1p-22)](std::size_t i) {
+      const double y = x.values[i] / scales.values[i];
+      const double floor = std::abs(scales.values[i]) >= 0x1p-100 ? 0x1p-24 : infinity;
+      return Estimate{y, relative * std::abs(y) + floor};
+    });
+  }
+
   Strip operator()(std::size_t count, Strip x, Strip scales, StripScratch& room) const {
     return room.fill(count, [=, *this](std::size_t i) {
       return quotient(x[i], operand(scales[i]), is_power_of_two(scales.values[i]) ? 0 : error);
@@ -116,6 +127,10 @@ Outputs quantize_linear(const Call& call) {
   for_each_scaled_strip(
       call, [&](std::size_t first, std::size_t count, Strip data, Strip scales, Strip shifts) {
         StripScratch room;
+        if (format.bits == 32 && y.reals.empty() && data.is_exact() && scales.is_exact() &&
+            quantize.settle(first, count, divide.roughly(count, data, scales, 0, room), shifts)) {
+          return;
+        }
         const Strip quotients = divide(count, data, scales, room);
         // Only a real zero point is added before rounding.
         for (std::size_t i = 0; i < count && !y.reals.empty(); ++i) {
@@ -130,7 +145,7 @@ Outputs quantize_linear(const Call& call) {
 // The difference is exact. The product is rounded once, but both factors may first be converted
 // to the result's type, and a 16-bit result may pass through f32.
 Outputs dequantize_linear(const Call& call) {
-  const Value& x = call.streamed(0);
+  const Value& x = call.unwidened(0);
   const Value& scale = call.input(1);
   const ElementType type = named_type(call.node, "output_dtype", scale.type);
   if (type != f32 && type != f16 && type != bf16) fail("the result cannot be {}", name_of(type));
@@ -138,9 +153,18 @@ Outputs dequantize_linear(const Call& call) {
   const FloatFormat single = info(f32).format;
   const double twice_below = type == f32 ? 0 : single.max;
 
+  // Then no conversion changes a factor.
+  const bool plain =
+      type == f32 && is_integer(x.type) && info(x.type).bits <= 16 && is_plain(scale);
+
   StripWriter y(type, x.shape);
   for_each_scaled_strip(call, [&](std::size_t, std::size_t count, Strip data, Strip scales,
                                   Strip shifts) {
+    if (plain && data.is_exact() && shifts.is_exact()) {
+      return y.append_exact(count, [=](std::size_t i) {
+        return (data.values[i] - shifts.values[i]) * scales.values[i];
+      });
+    }
     y.append(count, [=](std::size_t i) {
       const Estimate factor = flushed(scales[i], single.min_normal());
       const Estimate product = converted(data[i] - shifts[i], format) * converted(factor, format);
@@ -197,16 +221,24 @@ Outputs dynamic_quantize_linear(const Call& call) {
     return divide.quotient(real, divisor, divide.error);
   };
   Quantizer(call, outputs[2])(0, quotient(-lowest), 0);
-  StripScratch room;
-  const Strip shifts = room.fill(std::min(x.size(), strip_length),
-                                 [shift = number_at(outputs[2], 0)](std::size_t) { return shift; });
+  const auto repeated = [&](Estimate number, StripScratch& room) {
+    return room.fill(std::min(x.size(), strip_length), [number](std::size_t) { return number; });
+  };
+  std::array<StripScratch, 3> rooms;
+  const Strip shifts = repeated(number_at(outputs[2], 0), rooms[0]);
+  const Strip scales = repeated(scale, rooms[1]);
+  const double share = scale.bound / scale.value;
+  const bool rough = share < 0.25 && scale.high() < single.max / 2 && x.bound.empty();
   const Quantizer quantize(call, outputs[0]);
   StripReader reader(x);
   for_each_strip(x.size(), [&](std::size_t first, std::size_t count) {
-    StripScratch quotients;
-    quotients.fill(
-        count, [quotient, data = reader.next(count)](std::size_t i) { return quotient(data[i]); });
-    quantize(first, count, quotients.strip(), shifts);
+    const Strip data = reader.next(count);
+    if (rough && quantize.settle(first, count, divide.roughly(count, data, scales, share, rooms[2]),
+                                 shifts)) {
+      return;
+    }
+    quantize(first, count, rooms[2].fill(count, [=](std::size_t i) { return quotient(data[i]); }),
+             shifts);
   });
   return outputs;
 }

@@ -72,8 +72,8 @@ Outputs draw_reals(const Call& call, Distribution law, void (Draws::*draw)(std::
   for_each_strip(y.size(), [&](std::size_t, std::size_t count) {
     StripBuffer drawn;
     (source.*draw)({drawn.data(), count});
-    y.append(count, [=, x = drawn.data()](std::size_t i) {
-      return Estimate{format.round(offset + scale * x[i])};
+    y.append_exact(count, [=, x = drawn.data()](std::size_t i) {
+      return format.round(offset + scale * x[i]);
     });
   });
   law.lowest = format.round(law.lowest);
@@ -241,8 +241,12 @@ void check_dropped(const Value& kept, const Event& stays, const Value* output, c
 // A copy, unless it trains. Then a difference, a division and a product, and the scale may be
 // stored in the data's type.
 Outputs dropout(const Call& call) {
+  const Value* training = call.optional_input(2);
+  const bool trains = training != nullptr && one_number(*training, "training_mode").value != 0;
+  if (!trains && !call.node.has_output(1)) return only(call.unwidened(0));
   const Value& x = call.input(0);
-  Outputs outputs{x, Value::zeros(ElementType::boolean, x.shape)};
+  Outputs outputs = only(x);
+  outputs.push_back(Value::zeros(ElementType::boolean, x.shape));
   Value& y = outputs[0];
   Value& mask = outputs[1];
   std::ranges::fill(mask.integers, 1);
@@ -251,8 +255,7 @@ Outputs dropout(const Call& call) {
     if (call.node.version() < 10) mask = Value::zeros(x.type, x.shape);
     mask.bound.assign(mask.size(), infinity);
   }
-  const Value* training = call.optional_input(2);
-  if (training == nullptr || one_number(*training, "training_mode").value == 0) return outputs;
+  if (!trains) return outputs;
   const Value* given = call.optional_input(1);
   const Estimate ratio = given == nullptr ? Estimate{0.5} : one_number(*given, "ratio");
   if (!(ratio.value >= 0 && ratio.value < 1)) fail("the ratio cannot be {}", ratio.value);

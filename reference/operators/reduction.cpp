@@ -48,6 +48,20 @@ struct Reduction {
     return y;
   }
 
+  // `finish` makes an Estimate of each row's Terms.
+  template <class Finish>
+  [[nodiscard]] Value totals(Finish finish) const {
+    if (!x.bound.empty()) return reals([&](const Row& row) { return finish(row.terms()); });
+    Value y = bounded_zeros(x.type, shape);
+    double* sums = y.reals.data();
+    double* magnitudes = y.bound.data();
+    rows.add_up(sums, magnitudes);
+    write_estimates(
+        y.size(), [=](std::size_t r) { return finish(Terms{sums[r], magnitudes[r]}); }, sums,
+        magnitudes);
+    return y;
+  }
+
   template <class Step>
   [[nodiscard]] Value integers(IntegerTotal start, Step step) const {
     Value y = Value::zeros(x.type, shape);
@@ -61,16 +75,36 @@ struct Reduction {
     return y;
   }
 
+  // Nothing unless the magnitudes of each row add up to a number that the type and a double hold.
+  [[nodiscard]] std::optional<Value> small_integer_sums() const {
+    if (!x.bound.empty() || x.type == ElementType::u64) return std::nullopt;
+    const double limit = std::min(static_cast<double>(range_of(x.type).max), 0x1p52);
+    Value y = Value::zeros(x.type, shape);
+    for (std::int64_t r = 0; r < rows.count(); ++r) {
+      const auto [sum, magnitude] =
+          sum_lanes<2>(rows.length(), [at = rows[r].integers.data()](std::size_t i) {
+            const auto term = static_cast<double>(at[i]);
+            return std::array{term, std::abs(term)};
+          });
+      if (magnitude > limit) return std::nullopt;
+      y.integers[r] = static_cast<std::int64_t>(sum);
+    }
+    return y;
+  }
+
   // Of x itself when p is 0, and otherwise of |x|^p.
   [[nodiscard]] Value sums(std::int64_t p) const {
     if (!is_real(x.type)) {
+      if (auto y = p == 0 ? small_integer_sums() : std::nullopt) return std::move(*y);
       return integers(IntegerTotal::sum(), [p](IntegerTotal& total, WideInteger term) {
         p == 2 ? total.add_square(term) : total.add(p == 1 && term < 0 ? -term : term);
       });
     }
-    Value y = reals([&](const Row& row) {
-      return summation.total(p == 0 ? row.terms() : row.powers(summation.precision, p));
-    });
+    const auto total = [own = summation](const Terms& terms) { return own.total(terms); };
+    const auto of_powers = [&](const Row& row) {
+      return total(row.powers(summation.precision, p));
+    };
+    Value y = p == 0 ? totals(total) : reals(of_powers);
     if (p <= 2 && has_exact_sums(call, x, rows.length(), p == 2)) y.bound.clear();
     return y;
   }
@@ -129,8 +163,8 @@ Outputs reduce_log_sum_exp(const Call& call) {
 Outputs reduce_mean(const Call& call) {
   const Reduction reduction(call, call.streamed(0));
   if (is_real(reduction.x.type)) {
-    return only(
-        reduction.reals([&](const Row& row) { return reduction.summation.mean(row.terms()); }));
+    return only(reduction.totals(
+        [own = reduction.summation](const Terms& terms) { return own.mean(terms); }));
   }
   const std::int64_t count = reduction.rows.length();
   Value y = reduction.sums(0);
@@ -173,6 +207,7 @@ Outputs reduce_extreme(const Call& call) {
     }
     return only(std::move(y));
   }
+  if (reduction.rows.find_peaks(sign, y.reals.data())) return only(std::move(y));
   for (std::int64_t r = 0; r < reduction.rows.count(); ++r) {
     const Row row = reduction.rows[r];
     if (row.bound.empty() && !row.reals.empty()) {

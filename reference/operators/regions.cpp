@@ -47,7 +47,8 @@ std::vector<AlignedBin> aligned_bins(const Call& call, Estimate from, Estimate t
     fail("coordinate_transformation_mode cannot be '{}'", mode);
   }
   const double start = from.value * scale - (shifted ? 0.5 : 0);
-  const double size = std::max(to.value * scale - from.value * scale, shifted ? -infinity : 1);
+  const double extent = to.value * scale - from.value * scale;
+  const double size = std::max(extent, shifted ? -infinity : 1);
   const double inherited = (from.bound + to.bound) * std::abs(scale);
   // Two roundings at each end, and six on the way from the size to a sample.
   const double error = inherited + 8 * roundoff * (std::abs(start) + std::abs(size) + 1);
@@ -58,7 +59,8 @@ std::vector<AlignedBin> aligned_bins(const Call& call, Estimate from, Estimate t
   if (samples * static_cast<double>(count) > most_samples) fail("a region needs too many samples");
   const bool exact = inherited == 0 && is_exact_in_f32(std::array{from.value, to.value}) &&
                      is_exact_in_f32(std::array{from.value * scale, to.value * scale, 0.5}, 4);
-  const bool counted = ratio > 0 || exact || size == 1 ||
+  const bool one_sample = size == 1 && extent + inherited <= 1;
+  const bool counted = ratio > 0 || exact || one_sample ||
                        std::abs(bin - std::round(bin)) * static_cast<double>(count) > error;
 
   std::vector<AlignedBin> bins(count, {.certain = counted});

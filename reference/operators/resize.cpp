@@ -159,11 +159,16 @@ Value interpolate_axis(const Value& x, std::size_t axis,
   for (std::size_t block = 0; block < x.size(); block += from.length * from.step) {
     const Strip source{&x.reals[block], &x.bound[block]};
     if (from.step == 1) {
+      std::size_t to = y.size();
+      y.reals.resize(to + weights.size());
+      y.bound.resize(to + weights.size());
+      double* values = y.reals.data();
+      double* bounds = y.bound.data();
       for (const Contributions& shares : weights) {
         Estimate sum;
         for (const Contribution& share : shares) sum = sum + share.of(source[share.index]);
-        y.reals.push_back(sum.value);
-        y.bound.push_back(sum.bound);
+        values[to] = sum.value;
+        bounds[to++] = sum.bound;
       }
       continue;
     }

@@ -73,11 +73,16 @@ void shortlist(const Row& row, std::int64_t length, std::int64_t count, bool lar
     std::ranges::iota(places, 0);
     return;
   }
-  const auto reaches = [=](double x) { return sign * x >= worst; };
-  for (auto at = row.reals.begin();
-       (at = std::find_if(at, row.reals.end(), reaches)) != row.reals.end(); ++at) {
-    places.push_back(at - row.reals.begin());
-  }
+  for_each_strip(length, [&](std::size_t first, std::size_t size) {
+    std::array<char, strip_length> room;
+    in_lanes(size, [=, x = &row.reals[first], to = room.data()](std::size_t i) {
+      to[i] = sign * x[i] >= worst ? 1 : 0;
+    });
+    const std::string_view marks(room.data(), size);
+    for (std::size_t at = 0; (at = marks.find(char{1}, at)) != std::string_view::npos; ++at) {
+      places.push_back(first + at);
+    }
+  });
 }
 
 // Exact, ties included. The standard is silent on NaN.
@@ -85,7 +90,9 @@ Outputs top_k(const Call& call) {
   const Value& x = call.input(0);
   const Integers count =
       call.node.version() < 10 ? Integers{call.node.integer("k")} : call.input(1).integers;
-  call.needs_exact(x);
+  for (const Value* operand : call.inputs) {
+    if (operand != nullptr) call.needs_exact(*operand);
+  }
   const std::size_t axis = normalize_axis(call.node.integer("axis"), x.shape.size());
   if (count.size() != 1 || count[0] < 0 || count[0] > x.shape[axis]) {
     fail("K must be one number between 0 and {}", x.shape[axis]);
@@ -125,16 +132,19 @@ Outputs non_zero(const Call& call) {
   const Value& x = call.input(0);
   call.needs_exact(x);
   if (x.shape.empty()) call.undecidable("the standard and the runtimes disagree on a scalar");
-  Integers found;
-  for (std::int64_t i = 0; std::cmp_less(i, x.size()); ++i) {
-    if (is_real(x.type) ? x.reals[i] != 0 : x.integers[i] != 0) found.push_back(i);
-  }
-  Value y = Value::zeros(ElementType::i64, {std::ssize(x.shape), std::ssize(found)});
-  for (std::size_t column = 0; column < found.size(); ++column) {
-    const Integers index = unravel(found[column], x.shape);
+  const auto is_set = [&](std::size_t i) {
+    return x.reals.empty() ? x.integers[i] != 0 : x.reals[i] != 0;
+  };
+  std::int64_t found = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) found += is_set(i) ? 1 : 0;
+  Value y = Value::zeros(ElementType::i64, {std::ssize(x.shape), found});
+  Integers index(x.shape.size());
+  for (std::int64_t i = 0, column = 0; column < found; ++i, step_index(index, x.shape)) {
+    if (!is_set(i)) continue;
     for (std::size_t axis = 0; axis < index.size(); ++axis) {
-      y.integers[axis * found.size() + column] = index[axis];
+      y.integers[axis * found + column] = index[axis];
     }
+    ++column;
   }
   return only(std::move(y));
 }

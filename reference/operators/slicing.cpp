@@ -13,8 +13,12 @@ namespace {
 
 Outputs concat(const Call& call) {
   if (std::ranges::contains(call.inputs, nullptr)) fail("an input is omitted");
-  const std::size_t rank = call.input(0).shape.size();
-  return only(joined(call.all_inputs(), normalize_axis(call.node.integer("axis"), rank)));
+  const Shape& shape = call.unwidened(0).shape;
+  const std::size_t axis = normalize_axis(call.node.integer("axis"), shape.size());
+  // Short runs are quicker to widen all at once.
+  if (count_between(shape, axis, shape.size()) < 32) return only(joined(call.all_inputs(), axis));
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) std::ignore = call.streamed(i);
+  return only(joined(call.inputs, axis));
 }
 
 Integers split_lengths(const Call& call, std::int64_t extent) {
@@ -41,7 +45,8 @@ Integers split_lengths(const Call& call, std::int64_t extent) {
 }
 
 Outputs split_up(const Call& call) {
-  const Value& x = call.input(0);
+  // A walk reads f32 as it is stored, but would widen all of another type for each output.
+  const Value& x = floats_of(call.unwidened(0)) != nullptr ? call.streamed(0) : call.input(0);
   const std::size_t axis = normalize_axis(call.node.integer("axis"), x.shape.size());
   const Integers lengths = split_lengths(call, x.shape[axis]);
   Outputs outputs;
@@ -134,7 +139,7 @@ bool padding_is_open(std::string_view mode, std::int64_t extent, std::int64_t be
 }
 
 Outputs pad(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const std::string& mode = call.node.word("mode");
   if (mode != "constant" && mode != "reflect" && mode != "edge" && mode != "wrap") {
     fail("there is no mode '{}'", mode);
@@ -167,7 +172,7 @@ Outputs pad(const Call& call) {
 }
 
 Outputs center_crop_pad(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   const Integers& wanted = exact_integers(call, 1);
   const Integers* listed = call.node.has("axes") ? &call.node.integers("axes") : nullptr;
   if (listed == nullptr && wanted.size() != x.shape.size()) fail("each axis needs an extent");
@@ -207,7 +212,7 @@ Outputs reverse_sequence(const Call& call) {
 }
 
 Outputs trilu(const Call& call) {
-  const Value& x = call.input(0);
+  const Value& x = call.streamed(0);
   if (x.shape.size() < 2) fail("the shape {} holds no matrices", to_string(x.shape));
   const std::int64_t rows = x.shape[x.shape.size() - 2];
   const std::int64_t columns = x.shape.back();

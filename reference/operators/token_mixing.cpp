@@ -27,7 +27,7 @@ Integers cache_rows(const Call& call, const Shape& tokens, std::int64_t pairs) {
 
 // Two products, which the standard's own function stores in the type, and their sum.
 Outputs rotary_embedding(const Call& call) {
-  Value y = call.input(0);
+  Value y = widened_copy(call.unwidened(0));
   const bool packed = y.shape.size() == 3;
   if (!packed && y.shape.size() != 4) fail("X must have rank 3 or 4");
   const std::int64_t heads = packed ? call.node.integer("num_heads") : y.shape[1];
@@ -43,16 +43,16 @@ Outputs rotary_embedding(const Call& call) {
   const std::int64_t pairs = rotated / 2;
   const Integers rows = cache_rows(call, {y.shape[0], steps}, pairs);
   const bool interleaved = call.node.integer("interleaved") != 0;
-  const Value& cosines = call.input(1);
-  const Value& sines = call.input(2);
-  const FloatFormat format = info(y.type).format;
-  const double limit = flush_limit(y.type);
-  const auto product = [&](Estimate a, Estimate b) {
+  Value cosines = call.input(1);
+  Value sines = call.input(2);
+  for (Value* cache : {&cosines, &sines}) cache->bound.resize(cache->size());
+  const auto product = [format = info(y.type).format, limit = flush_limit(y.type)](Estimate a,
+                                                                                   Estimate b) {
     const Estimate exact = flushed(a, limit) * flushed(b, limit);
     const double reach = std::abs(exact.value) + exact.bound;
-    if (!std::isfinite(exact.value)) return exact;
-    return Estimate{exact.value,
-                    reach > format.max ? infinity : exact.bound + format.half_ulp(reach) + limit};
+    const double stored =
+        reach > format.max ? infinity : exact.bound + format.half_ulp(reach) + limit;
+    return Estimate{exact.value, std::abs(exact.value) < infinity ? stored : exact.bound};
   };
   y.verbatim = false;
   forget_range(y);
@@ -60,16 +60,23 @@ Outputs rotary_embedding(const Call& call) {
   for (std::int64_t line = 0; line * size < std::ssize(y.reals); ++line) {
     const std::int64_t token =
         packed ? line / heads : line / (heads * steps) * steps + line % steps;
-    for (std::int64_t pair = 0; pair < pairs; ++pair) {
-      const std::int64_t first = line * size + (interleaved ? 2 * pair : pair);
-      const std::int64_t second = first + (interleaved ? 1 : pairs);
-      const Estimate cosine = estimate_at(cosines, rows[token] * pairs + pair);
-      const Estimate sine = estimate_at(sines, rows[token] * pairs + pair);
-      const Estimate x1 = estimate_at(y, first);
-      const Estimate x2 = estimate_at(y, second);
-      store(y, first, product(cosine, x1) - product(sine, x2));
-      store(y, second, product(sine, x1) + product(cosine, x2));
-    }
+    const auto from = [](const Value& x, std::int64_t first) {
+      return Strip{x.reals.data() + first, x.bound.data() + first};
+    };
+    in_lanes(pairs, [=, cosine = from(cosines, rows[token] * pairs),
+                     sine = from(sines, rows[token] * pairs), values = &y.reals[line * size],
+                     bounds = &y.bound[line * size], step = interleaved ? 2UZ : 1UZ,
+                     apart = interleaved ? 1 : pairs](std::size_t pair) {
+      const auto put = [=](std::size_t at, Estimate result) {
+        values[at] = result.value;
+        bounds[at] = std::isnan(result.bound) ? infinity : result.bound;
+      };
+      const std::size_t first = pair * step;
+      const Estimate x1{values[first], bounds[first]};
+      const Estimate x2{values[first + apart], bounds[first + apart]};
+      put(first, product(cosine[pair], x1) - product(sine[pair], x2));
+      put(first + apart, product(sine[pair], x1) + product(cosine[pair], x2));
+    });
   }
   return only(std::move(y));
 }
