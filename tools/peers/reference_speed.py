@@ -1,9 +1,9 @@
 """Times the reference beside a peer on the same work, and prints a table of their ratios.
 
-usage: reference_speed.py FOLDER_OF_THE_PROGRAMS families|operators|layers|products [PATTERN...]
+usage: reference_speed.py FOLDER_OF_THE_PROGRAMS LIST [PATTERN...]
 
-The first three are the lists in tools/benchmarks, beside onnx.reference. The last is large products
-beside NumPy's in fp64. Patterns pick lines of a list.
+The lists families, operators, untuned and layers are in tools/benchmarks, and run beside
+onnx.reference. The list products is large products beside NumPy's in fp64. Patterns pick lines.
 docs/performance/reference.md gives the environment for both sides.
 """
 
