@@ -36,6 +36,13 @@ void FailureSample::offer(const CaseRef& ref, const CaseResult& result) {
   }
 }
 
+void FailureSample::withdraw(std::int64_t position) {
+  for (auto& [kind, failures] : by_kind_) {
+    held_ -=
+        std::erase_if(failures, [&](const Failure& one) { return one.ref.position == position; });
+  }
+}
+
 std::vector<Failure> FailureSample::take() {
   std::vector<Failure> all;
   all.reserve(std::exchange(held_, 0));

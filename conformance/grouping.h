@@ -12,6 +12,7 @@ namespace plumb {
 class FailureSample {
  public:
   void offer(const CaseRef& ref, const CaseResult& result);
+  void withdraw(std::int64_t position);
 
   // The smallest first. It does not depend on the order in which they were offered.
   [[nodiscard]] std::vector<Failure> take();

@@ -16,16 +16,15 @@ ValueInfo without_shapes(const ValueInfo& value) {
                              : nullptr};
 }
 
-// Then the declaration is not to blame: libonnx errs on old versions of pooling, and trusts the
-// stale shapes that exporters leave on inner values.
-bool is_as_libonnx_infers(Model model, std::size_t output) {
+// Whatever the inputs. Exporters often leave an extent that suits only the batch that they saw.
+bool libonnx_contradicts(Model model, std::size_t output) {
   ValueInfo& value = model.graph.outputs[output];
   const auto declared = std::exchange(value, {value.name}).dimensions;
   const auto found = inferred(model).graph.outputs[output].dimensions;
   const auto agree = [](const Dimension& one, const Dimension& other) {
-    return one.extent == Dimension::dynamic || one.extent == other.extent;
+    return one.extent == other.extent || std::min(one.extent, other.extent) == Dimension::dynamic;
   };
-  return declared && found && std::ranges::equal(*declared, *found, agree);
+  return declared && found && !std::ranges::equal(*declared, *found, agree);
 }
 
 }  // namespace
@@ -39,10 +38,10 @@ std::int64_t Case::operand_elements() const {
   return count;
 }
 
-void Case::expect_declared_outputs(std::span<const reference::Evaluation> evaluations) const {
+void Case::review_declared_outputs(std::span<const reference::Evaluation> evaluations) {
   for (const reference::Evaluation& evaluation : evaluations) {
     for (std::size_t i = 0; i < model.graph.outputs.size(); ++i) {
-      const ValueInfo& declared = model.graph.outputs[i];
+      ValueInfo& declared = model.graph.outputs[i];
       const reference::Value& found = evaluation.outputs[i];
       if (declared.type == ElementType::undefined) continue;
       if (declared.type != found.type) {
@@ -53,8 +52,8 @@ void Case::expect_declared_outputs(std::span<const reference::Evaluation> evalua
       try {
         declared.check(Tensor::view(found.type, found.shape, nullptr));
       } catch (const Error& error) {
-        if (!is_as_libonnx_infers(model, i))
-          fail("by its declaration, the output {}", error.what());
+        if (libonnx_contradicts(model, i)) fail("by its declaration, the output {}", error.what());
+        declared = {declared.name};
       }
     }
   }

@@ -31,8 +31,9 @@ struct Case {
   // Of the constants, and the inputs of all data sets.
   [[nodiscard]] std::int64_t operand_elements() const;
 
-  // Throws if an output is declared with another type or shape than the evaluations give it.
-  void expect_declared_outputs(std::span<const reference::Evaluation> evaluations) const;
+  // Throws if an output is declared with a type or shape that it can never have. Drops a
+  // declaration that merely does not suit these evaluations, since it would mislead a device.
+  void review_declared_outputs(std::span<const reference::Evaluation> evaluations);
 
   // Gives the outputs that have no type yet those of the evaluations, with their shapes.
   void declare_outputs(std::span<const reference::Evaluation> evaluations);

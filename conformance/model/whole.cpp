@@ -75,7 +75,7 @@ CaseResult judge(const Trial& trial, Case test) {
         text("{} of its {} outputs have several right values, and are left out", open, outputs));
   }
   try {
-    test.expect_declared_outputs({&truth, 1});
+    test.review_declared_outputs({&truth, 1});
   } catch (const Error& error) {
     fail<FileError>("cannot evaluate {}: {}", trial.file.string(), error.what());
   }

@@ -73,7 +73,7 @@ std::string Health::growth() const {
 }
 
 void Health::review(JobReply& reply) const {
-  if (const char* damage = review_heap_ == nullptr ? nullptr : review_heap_()) {
+  if (const char* damage = heap_damage()) {
     reply.damage = damage;
   } else if (float_mode() != float_mode_) {
     reply.spent = true;

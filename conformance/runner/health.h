@@ -16,6 +16,11 @@ class Health {
   // floating-point mode also fail the case.
   void review(JobReply& reply) const;
 
+  // Null if there is none, or the heap is not checked.
+  [[nodiscard]] const char* heap_damage() const {
+    return review_heap_ == nullptr ? nullptr : review_heap_();
+  }
+
  private:
   [[nodiscard]] std::string growth() const;
   [[nodiscard]] std::int64_t private_bytes() const;
@@ -27,7 +32,7 @@ class Health {
   std::int64_t most_bytes_;
   std::int64_t most_threads_;
   int most_descriptors_;
-  decltype(&plumb_review_heap) review_heap_;  // Null unless the heap is checked.
+  decltype(&plumb_review_heap) review_heap_;
 };
 
 }  // namespace plumb

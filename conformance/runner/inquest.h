@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "conformance/runner/canary.h"
 #include "conformance/runner/runner.h"
 
 namespace plumb {
@@ -12,31 +11,48 @@ namespace plumb {
 class Inquest {
  public:
   using Run = std::function<CaseResult(const CaseRef&)>;
+  using Revise = std::function<void(const CaseRef&, const CaseResult&)>;
+
+  // Held from a case's start until its result is recorded. None overlaps an examination.
+  class Turn {
+   public:
+    Turn(Inquest& inquest, const CaseRef& ref);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() { end(); }
+
+    // For a case that broke. Revises the culprits first, so that no stop leaves a run green.
+    void explain(const CaseResult& broken, const Run& run, const Revise& revise);
+
+   private:
+    void end();
+
+    Inquest& inquest_;
+    const CaseRef& ref_;
+    bool running_ = true;
+    int culprits_before_;
+  };
 
   explicit Inquest(WorkerPool& workers) : workers_(workers) {}
 
-  // Runs a case. From the first proof on, the workers check every case for damage.
-  CaseResult watch(const CaseRef& ref, const Run& run);
-
-  // The cases that had passed, and then proved to do damage. Only once no case is running.
-  [[nodiscard]] const std::vector<Failure>& culprits() const { return culprits_; }
+  [[nodiscard]] bool found_damage() const { return culprits_ > 0; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  CaseResult run_and_remember(const CaseRef& ref, const Run& run);
-  bool breaks_again(const CaseRef& ref, const Run& run);
-  void examine(const std::deque<CaseRef>& suspects, const Run& run);
+  bool breaks_only_after_others(const CaseRef& ref, const Run& run);
+  void examine(bool blames_breaks, const Run& run, const Revise& revise);
 
   WorkerPool& workers_;
-  Canary canary_;
-  std::mutex mutex_;  // No case starts while the suspects are examined.
-  std::deque<CaseRef> recent_;
-  std::vector<Failure> culprits_;
-  bool proven_ = false;
-  int examinations_ = 0;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int running_ = 0;
+  int examiners_ = 0;  // At work, or waiting for the running cases.
+  std::deque<CaseRef> suspects_;
+  int culprits_ = 0;
+  int vain_examinations_ = 0;
   Clock::time_point started_ = Clock::now();
-  Clock::duration spent_{};
+  Clock::duration vain_tries_{};
 };
 
 }  // namespace plumb

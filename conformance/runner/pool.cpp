@@ -7,7 +7,7 @@
 namespace plumb {
 
 WorkerPool::WorkerPool(DeviceSettings settings, Worker::Seconds timeout, int most_workers)
-    : settings_(std::move(settings)), timeout_(timeout), checks_damage_(settings_.checks_damage) {
+    : settings_(std::move(settings)), timeout_(timeout) {
   auto first = std::make_unique<Worker>(settings_, timeout_);
   description_ = first->description();
   const auto limit = description_.find("max_processes");
@@ -16,6 +16,11 @@ WorkerPool::WorkerPool(DeviceSettings settings, Worker::Seconds timeout, int mos
   // Few workers for many threads set the pace of the whole run.
   spin_ = 4 * std::ssize(places_) <= std::min(most_workers, core_count());
   places_.front().worker = std::move(first);
+}
+
+void WorkerPool::renew(bool checks_damage) {
+  for (Place& place : places_) place.worker.reset();
+  if (std::exchange(settings_.checks_damage, checks_damage)) gone_.clear();
 }
 
 void WorkerPool::close() {
@@ -30,9 +35,7 @@ void WorkerPool::close() {
 std::unique_ptr<Worker> WorkerPool::start_worker() try {
   // Or each waiting thread would in turn sit through a driver that hangs.
   if (const std::scoped_lock lock(mutex_); !gone_.empty()) throw DeviceUnavailable(gone_);
-  DeviceSettings settings = settings_;
-  settings.checks_damage = checks_damage_;
-  auto worker = std::make_unique<Worker>(settings, timeout_);
+  auto worker = std::make_unique<Worker>(settings_, timeout_);
   const auto identity = [](Properties description) {
     return std::pair(description["hardware"], description["emulated"]);
   };
@@ -71,7 +74,6 @@ void WorkerPool::give_back(Place& place) {
 WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool), place_(pool.take_place()) {
   std::unique_ptr<Worker>& worker = place_.worker;
   try {
-    if (worker && worker->checks_damage() != pool.checks_damage_) retire();
     if (!worker) worker = pool.start_worker();
   } catch (...) {
     pool.give_back(place_);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -42,9 +41,10 @@ class WorkerPool {
 
   [[nodiscard]] const Properties& description() const { return description_; }
 
-  // A worker of the other kind is replaced when it is next leased.
-  void check_damage(bool checks) { checks_damage_ = checks; }
-  [[nodiscard]] bool checks_damage() const { return checks_damage_; }
+  [[nodiscard]] bool checks_damage() const { return settings_.checks_damage; }
+
+  // With no lease out. Ends every worker, and lets the next leases start ones of this kind.
+  void renew(bool checks_damage);
 
   // With no lease out. Throws WorkerLost if the device crashes or hangs as it closes.
   void close();
@@ -56,7 +56,6 @@ class WorkerPool {
 
   DeviceSettings settings_;
   Worker::Seconds timeout_;
-  std::atomic<bool> checks_damage_;
   Properties description_;
   bool spin_ = false;
   std::mutex mutex_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "conformance/runner/canary.h"
 #include "conformance/runner/case_queue.h"
 #include "conformance/runner/inquest.h"
 #include "conformance/runner/interrupt.h"
@@ -45,7 +46,7 @@ std::vector<std::string> every_instance(const RunOptions& options) {
 class Shift {
  public:
   Shift(Runner& runner, const Runner::Observer& observer, std::deque<Inquest>& inquests)
-      : runner_(runner), observer_(observer), inquests_(inquests) {}
+      : runner_(runner), observer_(observer), inquests_(inquests), canaries_(inquests.size()) {}
 
   RunOutcome run(const CaseList& cases) {
     {
@@ -83,14 +84,19 @@ class Shift {
   }
 
   void work(std::size_t thread) {
-    Inquest& inquest = inquests_[thread % inquests_.size()];
+    Canary& canary = canaries_[thread % canaries_.size()];
+    const Inquest::Run run = [&](const CaseRef& one) { return runner_.run_one(one, thread); };
+    const Inquest::Revise revise = [&](const CaseRef& one, const CaseResult& result) {
+      const std::scoped_lock lock(mutex_);
+      observer_.revised(one, result);
+    };
     while (const std::optional<CaseRef> ref = queue_.pop()) {
+      Inquest::Turn turn(inquests_[thread % inquests_.size()], *ref);
       if (interruption() != 0) return stop("interrupted");
       const auto start = Clock::now();
       CaseResult result;
       try {
-        result =
-            inquest.watch(*ref, [&](const CaseRef& one) { return runner_.run_one(one, thread); });
+        result = canary.watch(*ref, run);
       } catch (const FileError& error) {
         result = labelled({.reason = error.what()}, *ref);
         const std::scoped_lock lock(mutex_);
@@ -102,14 +108,19 @@ class Shift {
       if (interruption() != 0 && is_failure(result.status)) return stop("interrupted");
       const Worker::Seconds taken = Clock::now() - start;
 
-      const std::scoped_lock lock(mutex_);
-      observer_.finished(*ref, std::move(result), taken);
+      {
+        const std::scoped_lock lock(mutex_);
+        observer_.finished(*ref, result, taken);
+      }
+      if (broke(result) && canary.is_alive()) turn.explain(result, run, revise);
     }
   }
 
   Runner& runner_;
   const Runner::Observer& observer_;
-  std::deque<Inquest>& inquests_;  // One for each instance of the device.
+  // One of each for each instance of the device.
+  std::deque<Inquest>& inquests_;
+  std::vector<Canary> canaries_;
   CaseQueue queue_;
   std::mutex mutex_;
   RunOutcome outcome_;
@@ -188,12 +199,8 @@ RunOutcome Runner::run(const CaseList& cases, const Observer& observer) {
   std::deque<Inquest> inquests;
   for (const Instance& instance : instances_) inquests.emplace_back(*instance.workers);
   const RunOutcome outcome = Shift(*this, observer, inquests).run(cases);
-  for (const Inquest& inquest : inquests) {
-    for (const auto& [ref, result] : inquest.culprits()) observer.revised(ref, result);
-  }
   // Or the reruns and the shrinking would not see those failures.
-  for (const Instance& instance : instances_)
-    options_.device.checks_damage |= instance.workers->checks_damage();
+  options_.device.checks_damage |= std::ranges::any_of(inquests, &Inquest::found_damage);
   return outcome;
 }
 

@@ -43,7 +43,7 @@ class Runner {
     // In the order in which results come.
     std::function<void(const CaseRef&, CaseResult, Worker::Seconds)> finished;
 
-    // At the end, for each finished case that has proved to damage the device's process.
+    // For a finished case that has proved to damage the device's process, or to suffer from that.
     std::function<void(const CaseRef&, CaseResult)> revised;
   };
 

@@ -53,10 +53,10 @@ std::int64_t count_elements(const Case& test, std::span<const reference::Evaluat
 }
 
 // A user's model that the reference refuses is at odds with itself or with its data.
-std::vector<reference::Evaluation> evaluate(const Case& test, const reference::Profile& profile,
+std::vector<reference::Evaluation> evaluate(Case& test, const reference::Profile& profile,
                                             const std::filesystem::path& file) try {
   std::vector<reference::Evaluation> truth = test.evaluate(profile);
-  if (!file.empty()) test.expect_declared_outputs(truth);
+  if (!file.empty()) test.review_declared_outputs(truth);
   return truth;
 } catch (const Unsupported&) {
   throw;
@@ -121,7 +121,7 @@ Observed observe(WorkerPool& workers, const Staging& staging, CaseResult& result
     worker.retire();
     return {};
   }
-  if (!worker->checks_damage()) return observed;
+  if (!workers.checks_damage()) return observed;
   // The checked heap is too slow for its times to mean anything.
   observed.timing = {};
   return !reply->spent && spoils_process(worker, staging, result) ? Observed() : observed;

@@ -62,7 +62,9 @@ pid_t spawn(int socket, int memory, bool checks_heap) {
   std::string preload =
       text("LD_PRELOAD={} {}", preloaded == nullptr ? "" : preloaded, checked_heap_library);
   std::vector<char*> environment;
-  if (checks_heap) environment.push_back(preload.data());
+  // Or oneTBB loads its libraries so that they bypass the checked heap.
+  std::string plain_binding = "TBB_ENABLE_SANITIZERS=1";
+  if (checks_heap) environment = {preload.data(), plain_binding.data()};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (!checks_heap || !std::string_view(*entry).starts_with("LD_PRELOAD="))
       environment.push_back(*entry);
@@ -95,12 +97,11 @@ Worker::Worker(const DeviceSettings& settings, Seconds timeout)
 
 Worker::Worker(const DeviceSettings& settings, Seconds timeout, SocketPair sockets)
     : timeout_(timeout),
-      checks_damage_(settings.checks_damage),
       memory_(Descriptor(memfd_create("plumbline", MFD_CLOEXEC))),
       channel_(std::move(sockets.first)),
       // The far end closes here, so that the worker's death shows as the end of the stream.
       process_(spawn(Descriptor(std::move(sockets.second)).get(), memory_.descriptor(),
-                     checks_damage_ && !sanitized)) {
+                     settings.checks_damage && !sanitized)) {
   Opened opened;
   try {
     opened = wire::decode<Opened>(

@@ -34,8 +34,6 @@ class Worker {
 
   [[nodiscard]] const Properties& description() const { return description_; }
 
-  [[nodiscard]] bool checks_damage() const { return checks_damage_; }
-
   void set_spinning(bool spins) { channel_.spins = spins; }
 
   // Valid until the next call.
@@ -64,7 +62,6 @@ class Worker {
   int end();
 
   Seconds timeout_;
-  bool checks_damage_;
   SharedMemory memory_;
   Channel channel_;
   pid_t process_ = 0;  // Of its keeper.

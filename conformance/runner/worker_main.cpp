@@ -72,6 +72,8 @@ int worker_main() {
     opened.error = error.what();
   }
   const Health health;
+  if (const char* damage = health.heap_damage())
+    opened.error = text("as it opened, {} {}", upper_case(settings.name), damage);
   channel.send(wire::encode(opened));
 
   while (const auto message = channel.receive()) {

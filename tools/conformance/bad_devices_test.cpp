@@ -164,6 +164,7 @@ TEST_F(BadDevice, DamageThatShowsLaterIsBlamedOnItsCase) {
 TEST_F(BadDevice, ACorruptHeapIsBlamedOnItsCase) {
   if (sanitized) GTEST_SKIP() << "the sanitizer's allocator takes the place of the checked one";
   expect_one("heap overrun", "failed", "wrote past the end of a block of the heap");
+  expect_one("heap overrun of scratch", "failed", "wrote past the end of a block of the heap");
   expect_one("heap reuse", "failed", "wrote to a block of the heap after freeing it");
   EXPECT_EQ(conformance(arguments("heap overrun", 8, 40)), 1);
   EXPECT_EQ(count("passed"), 38);
@@ -173,6 +174,27 @@ TEST_F(BadDevice, ACorruptHeapIsBlamedOnItsCase) {
 TEST_F(BadDevice, ACrashThatNoDamageExplainsStays) {
   expect_one("crash once", "crashed", "died of signal 11");
   EXPECT_EQ(culprit()["status_alone"], "passed");
+}
+
+TEST_F(BadDevice, ADeviceThatCannotBeCheckedKeepsItsCrashAndItsRun) {
+  for (const char* trouble : {"crash", "damage"}) {
+    std::filesystem::remove(folder / "crashed");
+    expect_one("crash once", "crashed", "signal 11", text("--config WHEN_CHECKED={}", trouble));
+  }
+}
+
+TEST_F(BadDevice, AStopDuringTheDamageCheckLosesNoFailure) {
+  if (sanitized) GTEST_SKIP() << "the sanitizer's allocator takes the place of the checked one";
+  const std::string run = text("conformance --report report.json {} --config WHEN_CHECKED=hang",
+                               arguments("poison quietly"));
+  for (const char* signal : {"KILL", "TERM"}) {
+    EXPECT_EQ(shell(text("rm -f checking; {0} & until [ -e checking ]; do sleep 0.05; done; "
+                         "kill -{1} $!; wait $!; {0} --resume",
+                         run, signal)),
+              1)
+        << out << err;
+    EXPECT_EQ(count("failed"), 1);
+  }
 }
 
 TEST_F(BadDevice, TheDamageCheckBlamesNoRightDevice) {

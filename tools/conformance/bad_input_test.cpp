@@ -112,6 +112,12 @@ TEST_F(BadInput, AnOutputMustBeWhatItIsDeclaredAs) {
   const Attributes window{
       {"kernel_shape", Integers{1}}, {"strides", Integers{2}}, {"ceil_mode", 1}};
   EXPECT_EQ(shell(declare("MaxPool", window, f32, {1, 1, 2})), 0) << err;
+
+  GraphBuilder frozen(12);
+  frozen.output(
+      ValueInfo::of(frozen.node("Relu", {frozen.input("x", f32, {Dimension::dynamic})}), f32, {1}));
+  write_model(frozen.unchecked_model(), folder / "model.onnx");
+  EXPECT_EQ(conformance(model + "--dim x=4"), 0) << err;
 }
 
 TEST_F(BadInput, NoOutputReplacesAnInput) {

@@ -103,7 +103,7 @@ class Session {
     const std::jthread counter([&](const std::stop_token& stop) { count(cases, stop); });
     const RunOutcome outcome = runner_.run(
         cases, {std::bind_front(&Session::skips, this), std::bind_front(&Session::finished, this),
-                [this](const CaseRef& ref, CaseResult result) { record(ref, result, {}); }});
+                std::bind_front(&Session::revised, this)});
     progress_.finish();
     if (std::optional<CaseResult> closing = runner_.close_device()) {
       record(
@@ -168,6 +168,11 @@ class Session {
     record(ref, result, taken);
     progress_.add(result);
     if (proof_.concerns(ref.id)) proof_.add(result);
+  }
+
+  void revised(const CaseRef& ref, CaseResult result) {
+    sample_.withdraw(ref.position);
+    record(ref, result, {});
   }
 
   void record(const CaseRef& ref, CaseResult& result, Worker::Seconds taken) {

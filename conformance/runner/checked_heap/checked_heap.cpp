@@ -26,8 +26,6 @@ namespace {
 constexpr std::size_t guard_bytes = 256;
 constexpr std::byte pattern{0xd7};
 
-// Caches hold too many small blocks to look at them all after each case.
-constexpr std::size_t least_watched_for_good = 1024;
 constexpr std::size_t most_held_back = 64 << 20;
 
 // Stands right before the data, in a ring of its like.
@@ -37,7 +35,6 @@ struct Block {
   void* start = nullptr;
   std::size_t size = 0;
   bool freed = false;
-  bool watched = true;
   std::uintptr_t seal = 0;
 
   static Block* of(void* data) { return static_cast<Block*>(data) - 1; }
@@ -75,8 +72,8 @@ bool holds_pattern(std::span<const std::byte> zone) {
 
 const char* damage_to(Block& block) {
   if (block.seal != block.right_seal())
-    return "wrote before a block of the heap, or freed no block";
-  if (block.watched && !holds_pattern({block.data() + block.size, guard_bytes}))
+    return "wrote just before a block of the heap, or far past one";
+  if (!holds_pattern({block.data() + block.size, guard_bytes}))
     return "wrote past the end of a block of the heap";
   if (block.freed && !holds_pattern({block.data(), block.size}))
     return "wrote to a block of the heap after freeing it";
@@ -108,6 +105,8 @@ void* allocate(std::size_t alignment, std::size_t size) {
 }
 
 void release(Block& block) {
+  // It may be glibc's, from a library that binds to that directly. A review finds one of ours.
+  if (block.seal != block.right_seal()) return;
   const std::scoped_lock lock(mutex);
   if (finding == nullptr) finding = damage_to(block);
   if (finding == nullptr && block.freed) finding = "freed a block of the heap twice";
@@ -133,16 +132,8 @@ void release(Block& block) {
 
 const char* plumb_review_heap() {
   const std::scoped_lock lock(mutex);
-  for (Block* block = watched.next; finding == nullptr && block != &watched;) {
+  for (Block* block = watched.next; finding == nullptr && block != &watched; block = block->next)
     finding = damage_to(*block);
-    Block* next = block->next;
-    // What happens to it later could be any case's doing.
-    if (finding == nullptr && block->size < least_watched_for_good) {
-      block->watched = false;
-      block->leave_ring();
-    }
-    block = next;
-  }
   while (finding == nullptr && held_back.next != &held_back) give_back_oldest();
   return finding;
 }

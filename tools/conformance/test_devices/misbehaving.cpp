@@ -1,6 +1,7 @@
 // The reference with one fault, which the property FAULT names. It strikes in a run whose first
 // output has three channels.
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -44,6 +45,13 @@ class Misbehaving : public Device {
   explicit Misbehaving(const OpenOptions& options)
       : fault_(options.property("FAULT")), tombstone_(options.property("TOMBSTONE")) {
     if (fault_ == "crash in open") std::raise(SIGSEGV);
+    if (const std::string checked = options.property("WHEN_CHECKED");
+        dlsym(RTLD_DEFAULT, "plumb_review_heap") != nullptr) {
+      if (checked == "crash") std::raise(SIGSEGV);
+      if (checked == "damage") static_cast<volatile char*>(scratch_.data())[33] = 1;
+      if (checked == "hang") write_file("checking", "");
+      while (checked == "hang") pause();
+    }
     if (options.property("DAEMON") == "YES") start_daemon();
     if (fault_ != "die" && std::filesystem::exists(tombstone_)) {
       std::puts("asked to open");
@@ -125,6 +133,7 @@ class Misbehaving : public Device {
     // NOLINTBEGIN(*-no-malloc, clang-analyzer-*): the planted faults.
     char* volatile block = static_cast<char*>(std::malloc(fault_ == "heap overrun" ? 33 : 64));
     if (fault_ == "heap overrun") static_cast<volatile char*>(block)[33] = 1;
+    if (fault_ == "heap overrun of scratch") static_cast<volatile char*>(scratch_.data())[33] = 1;
     if (fault_ == "heap reuse") {
       std::free(block);
       static_cast<volatile char*>(block)[40] = 1;
@@ -184,6 +193,7 @@ class Misbehaving : public Device {
 
   std::string fault_;
   std::string tombstone_;  // A file through which a test learns of the fault.
+  std::vector<char> scratch_ = std::vector<char>(33);
   int compilations_ = 0;
   bool spoiled_ = false;
   bool crashes_later_ = false;
