@@ -6,6 +6,7 @@
 #include "plugins/cpu/memory.h"
 #include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
+#include "plugins/cpu/transfers.h"
 
 namespace plumb::cpu {
 namespace {
@@ -44,6 +45,28 @@ struct Strip {
       combine(width, y + (row - 1) * pitch(), x + row * pitch(), y + row * pitch());
   }
 };
+
+// Rows too short for vector instructions are combined side by side, a column at a time.
+void reduce_short_rows(const sdk::Accumulation& task) {
+  const std::int64_t width = width_of(task.x.type);
+  const Places all{data(task.x), width, task.x.size(), task.length};
+  std::byte* out = data(task.y);
+  share_out(task.outer, 2 * task.x.size(), [&](std::int64_t first, std::int64_t end) {
+    constexpr std::int64_t most_rows = 256;
+    Block block;
+    const void* column = block.bytes.data();
+    for (; first < end; first += most_rows) {
+      const std::int64_t rows = std::min(most_rows, end - first);
+      std::byte* totals = out + first * width;
+      Places places = all;
+      for (std::int64_t i = 0; i < task.length; ++i) {
+        places.first = first * task.length + i;
+        load(places, {1, rows}, i == 0 ? totals : block.bytes.data());
+        if (i > 0) apply(task.operation, task.x.type, rows, {totals, column, column}, totals);
+      }
+    }
+  });
+}
 
 void accumulate_strips(const sdk::Accumulation& task) {
   constexpr std::int64_t widest = block_bytes / 2;
@@ -84,8 +107,18 @@ void combine_each(const sdk::Combination& task) {
 
 }  // namespace
 
-void accumulate(const sdk::Accumulation& task) { launch(accumulate_strips, task); }
+void accumulate(const sdk::Accumulation& task) {
+  const bool is_short = !task.running && task.inner == 1 && task.length < shortest_vector_row &&
+                        task.outer >= task.length;
+  launch(is_short ? reduce_short_rows : accumulate_strips, task);
+}
 
-void combine_at(const sdk::Combination& task) { launch(combine_each, task); }
+void combine_at(const sdk::Combination& task) {
+  const ElementType domain = sdk::domain_of(task.y.type);
+  const Value y = as_type(task.y, domain);
+  launch(combine_each,
+         sdk::Combination{task.operation, task.positions, as_type(task.updates, domain), y});
+  if (task.y.type != domain) convert(y, task.y);
+}
 
 }  // namespace plumb::cpu

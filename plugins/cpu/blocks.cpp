@@ -1,6 +1,7 @@
 #include "plugins/cpu/blocks.h"
 
 #include <cmath>
+#include <cstring>
 #include <type_traits>
 
 #include "plugins/cpu/domains.h"
@@ -21,7 +22,9 @@ uint64_t whole_power(uint64_t base, uint64_t exponent) {
   return result;
 }
 
-INLINE inline bool within(const float* x, int64_t count, float lowest, float highest) {
+template <class T>
+INLINE inline bool within(const T* x, int64_t count, std::type_identity_t<T> lowest,
+                          std::type_identity_t<T> highest) {
   // This vectorises, and searching does not.
   int outside = 0;
 #pragma omp simd reduction(| : outside)
@@ -75,17 +78,17 @@ INLINE inline void apply_as(sdk::Operation operation, int64_t count, const Argum
           EACH(math::sin(a))
         }
         EACH(math::cos(a))
-      case op_pow:
-        // Networks square and cube with it.
-        if (within(bs, count, 2, 2)) {
-          EACH((a * a))
-        }
-        if (!within(bs, count, 3, 3)) break;
-        EACH((a * a * a))
       default: break;
     }
   }
   if constexpr (std::is_floating_point_v<T>) {
+    // Networks square and cube with it.
+    if (operation == op_pow && within(bs, count, 2, 2)) {
+      EACH((a * a))
+    }
+    if (operation == op_pow && within(bs, count, 3, 3)) {
+      EACH((a * a * a))
+    }
     switch (operation) {
       GENERAL_OPERATIONS(REAL_LOOP)
       SIMPLE_FUNCTIONS(UNARY_LOOP)
@@ -93,6 +96,22 @@ INLINE inline void apply_as(sdk::Operation operation, int64_t count, const Argum
       default: return call_library(operation, count, as, bs, cs, y);
     }
   } else if constexpr (sizeof(T) == 8) {
+    if (operation == op_whole_power && within(bs, count, 2, 2)) {
+      EACH((U(a) * U(a)))
+    }
+    // Processors divide integers one at a time. For these, f64's quotient has the right whole part.
+    constexpr T largest = T{1} << 52;
+    constexpr T least = std::is_signed_v<T> ? -largest : 0;
+    if ((operation == op_divide || operation == op_remainder) &&
+        within(as, count, least, largest) && within(bs, count, least, largest)) {
+      const auto quotient = [](T a, T b) INLINE {
+        return static_cast<T>(static_cast<double>(a) / static_cast<double>(b == 0 ? 1 : b));
+      };
+      if (operation == op_divide) {
+        EACH(b == 0 ? 0 : quotient(a, b))
+      }
+      EACH(b == 0 ? 0 : a - quotient(a, b) * b)
+    }
     switch (operation) {
       GENERAL_OPERATIONS(INTEGER_LOOP)
       INTEGER_OPERATIONS(LOOP)
@@ -107,6 +126,40 @@ INLINE inline void apply_as(sdk::Operation operation, int64_t count, const Argum
   }
 }
 
+// Four vectors of totals hide each other's latency. Returns how many elements it took.
+template <int64_t vectors, class T, class Combine>
+INLINE inline int64_t reduce_in_lanes(Combine combine, int64_t count, const T* x, T& total) {
+  constexpr int64_t lanes = 64 / sizeof(T);
+  constexpr int64_t step = vectors * lanes;
+  std::array<std::array<T, lanes>, vectors> totals;
+  std::memcpy(totals.data(), x, sizeof(totals));
+  int64_t done = step;
+  for (; done + step <= count; done += step) {
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < vectors; ++k) {
+#pragma omp simd
+      for (int64_t i = 0; i < lanes; ++i)
+        totals[k][i] = combine(totals[k][i], x[done + k * lanes + i]);
+    }
+  }
+#pragma GCC unroll 4
+  for (int64_t k = 1; k < vectors; ++k) {
+#pragma omp simd
+    for (int64_t i = 0; i < lanes; ++i) totals[0][i] = combine(totals[0][i], totals[k][i]);
+  }
+  for (; done + lanes <= count; done += lanes) {
+#pragma omp simd
+    for (int64_t i = 0; i < lanes; ++i) totals[0][i] = combine(totals[0][i], x[done + i]);
+  }
+#pragma GCC unroll 4
+  for (int64_t half = lanes / 2; half > 0; half /= 2) {
+#pragma omp simd
+    for (int64_t i = 0; i < half; ++i) totals[0][i] = combine(totals[0][i], totals[0][half + i]);
+  }
+  total = totals[0][0];
+  return done;
+}
+
 template <class T, class Combine>
 INLINE inline void accumulate_with(Combine combine, bool running, int64_t count, const T* x, T* y) {
   T total = x[0];
@@ -115,20 +168,10 @@ INLINE inline void accumulate_with(Combine combine, bool running, int64_t count,
     for (y[0] = total; done < count; ++done) y[done] = total = combine(total, x[done]);
     return;
   }
-  constexpr int64_t lanes = 256 / sizeof(T);
-  if (count >= lanes) {
-    std::array<T, lanes> totals;
-    for (int64_t i = 0; i < lanes; ++i) totals[i] = x[i];
-    for (done = lanes; done + lanes <= count; done += lanes) {
-#pragma omp simd
-      for (int64_t i = 0; i < lanes; ++i) totals[i] = combine(totals[i], x[done + i]);
-    }
-#pragma GCC unroll 8
-    for (int64_t half = lanes / 2; half > 0; half /= 2) {
-#pragma omp simd
-      for (int64_t i = 0; i < half; ++i) totals[i] = combine(totals[i], totals[half + i]);
-    }
-    total = totals[0];
+  if (count * sizeof(T) >= 256) {
+    done = reduce_in_lanes<4>(combine, count, x, total);
+  } else if (count * sizeof(T) >= 64) {
+    done = reduce_in_lanes<1>(combine, count, x, total);
   }
   for (; done < count; ++done) total = combine(total, x[done]);
   *y = total;
@@ -144,6 +187,9 @@ CLONED void apply(sdk::Operation operation, ElementType type, int64_t count,
     case u8: return apply_as<std::uint8_t>(operation, count, arguments, result);
     case u16: return apply_as<std::uint16_t>(operation, count, arguments, result);
     case u32: return apply_as<std::uint32_t>(operation, count, arguments, result);
+    case i8: return apply_as<std::int8_t>(operation, count, arguments, result);
+    case i16: return apply_as<std::int16_t>(operation, count, arguments, result);
+    case i32: return apply_as<std::int32_t>(operation, count, arguments, result);
     default:
       visit_domain(type,
                    [&]<class T>(T) INLINE { apply_as<T>(operation, count, arguments, result); });

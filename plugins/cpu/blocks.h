@@ -15,7 +15,7 @@ struct alignas(64) Block {
 // Of a type of whole bytes.
 inline std::int64_t width_of(ElementType type) { return info(type).bits / 8; }
 
-// The type is a domain, or u8, u16 or u32 for NARROW_OPERATIONS. The result may be an argument.
+// The type is a domain, or a narrower integer for NARROW_OPERATIONS. The result may be an argument.
 void apply(sdk::Operation operation, ElementType type, std::int64_t count,
            const std::array<const void*, 3>& arguments, void* result);
 
@@ -23,17 +23,22 @@ void apply(sdk::Operation operation, ElementType type, std::int64_t count,
 void apply_pair(sdk::Operation first, sdk::Operation second, std::int64_t count,
                 const std::array<const void*, 3>& arguments, void* result);
 
-// X(name, for unsigned integers)
-#define NARROW_OPERATIONS(X) \
-  X(add, a + b)              \
-  X(subtract, a - b)         \
-  X(multiply, (1U * a * b))  \
-  X(bit_and, (a & b))        \
-  X(bit_or, a | b)           \
-  X(bit_xor, a ^ b)          \
-  X(minimum, a < b ? a : b)  \
-  X(maximum, a > b ? a : b)  \
-  X(equal, a == b)           \
+// X(name, for integers whose arithmetic wraps)
+#define NARROW_OPERATIONS(X)            \
+  X(add, 0U + a + b)                    \
+  X(subtract, 0U + a - b)               \
+  X(negate, 0U - a)                     \
+  X(magnitude, a > 0 ? 0U + a : 0U - a) \
+  X(choose, a != 0 ? b : c)             \
+  X(less, a < b)                        \
+  X(less_equal, a <= b)                 \
+  X(multiply, (1U * a * b))             \
+  X(bit_and, (a & b))                   \
+  X(bit_or, a | b)                      \
+  X(bit_xor, a ^ b)                     \
+  X(minimum, a < b ? a : b)             \
+  X(maximum, a > b ? a : b)             \
+  X(equal, a == b)                      \
   X(not_equal, a != b)
 
 // Combines a row of a domain's elements into one, or into a row of all partial results.

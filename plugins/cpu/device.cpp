@@ -26,6 +26,8 @@ constexpr std::array table{
     Operator{"MatMul", matrix_product},
     Operator{"Gemm", matrix_product},
     Operator{"TopK", top_k},
+    Operator{"ArgMax", arg_extreme},
+    Operator{"ArgMin", arg_extreme},
     Operator{"MatMulInteger", integer_product},
     Operator{"Det", determinant},
     Operator{"NonMaxSuppression", suppress_non_maxima},

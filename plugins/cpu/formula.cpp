@@ -99,9 +99,7 @@ class Interpreter {
                     [&](const Places& at, Tile tile) { load(at, tile, y); });
         break;
       case Action::spread: spread(steps_[step.arguments[0]], argument(0), y); break;
-      case Action::convert:
-        convert_block(steps_[step.arguments[0]].type, step.type, count, argument(0), y);
-        break;
+      case Action::convert: convert_block(step.source, step.type, count, argument(0), y); break;
       case Action::apply:
         if (step.first) {
           apply_pair(*step.first, code_[step.instruction].operation, count,
@@ -111,6 +109,7 @@ class Interpreter {
         apply(code_[step.instruction].operation, step.type, count,
               {argument(0), argument(1), argument(2)}, y);
         break;
+      case Action::quantize: quantize_block(step.type, count, argument(0), argument(1), y); break;
       case Action::store: store(walked(step.instruction), tile_, argument(0)); break;
       case Action::scatter:
         move_listed(step, step.arguments[1],

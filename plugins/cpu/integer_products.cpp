@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
-#include <oneapi/dnnl/dnnl.hpp>
 #include <utility>
 
+#include "plugins/cpu/integer_primitives.h"
+#include "plugins/cpu/primitive.h"
 #include "plugins/cpu/recording.h"
 #include "plugins/cpu/taps.h"
 #include "plugins/cpu/threads.h"
@@ -20,14 +21,6 @@ namespace {
 using enum ElementType;
 using sdk::Expression;
 using sdk::WindowAxis;
-
-bool has_vnni() {
-  const auto has = [](dnnl::cpu_isa wanted) {
-    const auto bits = static_cast<unsigned>(wanted);
-    return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
-  };
-  return has(dnnl::cpu_isa::avx512_core_vnni) || has(dnnl::cpu_isa::avx2_vnni);
-}
 
 // c = a b, of m by k and k by n. With `transposed`, both factors are stored that way.
 void multiply(bool transposed, std::int64_t m, std::int64_t n, std::int64_t k,
@@ -43,7 +36,7 @@ void multiply(bool transposed, std::int64_t m, std::int64_t n, std::int64_t k,
       fail("oneDNN's matrix product failed");
   };
   if (has_vnni()) return add(a, 0);
-  // Without VNNI a pair of products saturates at 16 bits, unless the top bit is taken apart.
+  // With the top bit taken apart, nothing saturates.
   std::vector<std::uint8_t> part(m * k);
   for (const int mask : {0x7f, 0x80}) {
     std::transform(a, a + m * k, part.begin(), [=](std::uint8_t x) { return x & mask; });
@@ -86,8 +79,43 @@ Value sums_of(const Value& x, const Shape& shape, std::int64_t outer, std::int64
   return sums;
 }
 
-// Absent where all are 0, which saves summing the other factor.
+// Whether no sum of products with u8 can be too large for f32 to hold.
+bool has_exact_sums(const Value& weights, std::int64_t outputs, bool outputs_first) {
+  const std::int64_t terms = weights.size() / outputs;
+  const auto* w = data<std::int8_t>(weights);
+  Integers sizes(outputs);
+  for (std::int64_t i = 0; i < (outputs_first ? outputs : terms); ++i) {
+    for (std::int64_t j = 0; j < (outputs_first ? terms : outputs); ++j)
+      sizes[outputs_first ? i : j] += std::abs(*w++);
+  }
+  return std::ranges::max(sizes) * UINT8_MAX <= 1 << 24;
+}
+
+// Those of a constant are kept with the node's primitives, since it may be one that invoked this.
+std::shared_ptr<IntegerWeights> weights_of(const Call& call, const Value& given,
+                                           std::int64_t outputs, bool outputs_first) {
+  using Kept = std::shared_ptr<IntegerWeights>;
+  std::list<KeptPrimitive>& kept = kept_primitives(&call);
+  for (const KeptPrimitive& entry : kept) {
+    const auto* known = std::any_cast<Kept>(&entry.recipe);
+    if (known != nullptr && (*known)->given.buffer == given.buffer) return *known;
+  }
+  auto weights = std::make_shared<IntegerWeights>(given, shifted(call, given, i8));
+  const std::int64_t terms = given.size() / outputs;
+  weights->sums = sums_of<std::int8_t>(weights->shifted, {outputs}, outputs_first ? outputs : 1,
+                                       terms, outputs_first ? 1 : outputs);
+  if (!given.constant) return weights;
+  weights->suits_primitives =
+      terms > 0 && has_vnni() && has_exact_sums(weights->shifted, outputs, outputs_first);
+  kept.emplace_front(weights);
+  return weights;
+}
+
+// Absent where all are known to be 0, which saves summing the other factor. One that may change
+// from run to run is not looked at, so that the run can be replayed.
 std::optional<Value> zero_points(const Call& call, const Value* given, int shift) {
+  if (given != nullptr && !given->constant)
+    return fresh(call, i64, given->reshaped(given->size() == 1 ? Shape{} : given->shape) + shift);
   Integers all = given == nullptr ? Integers{0} : call.backend.read(*given).integers();
   for (std::int64_t& point : all) point += shift;
   if (std::ranges::count(all, 0) == std::ssize(all)) return std::nullopt;
@@ -118,43 +146,58 @@ void unfold(const Geometry& conv, const std::uint8_t* x, std::uint8_t* columns) 
   });
 }
 
-}  // namespace
-
-void integer_convolution(Call& call, const sdk::Convolution& conv) {
+// The products as [batch, group, window, output]. Also sums each window, if there is a place for
+// it.
+Value unfolded_products(const Call& call, const Geometry& conv, const Value& x, std::int64_t x_zero,
+                        const Value& w, const Value& window_sums) {
   call.name_kernel("gemm_u8s8s32");
   const std::int64_t m = conv.window.product(&WindowAxis::output);
   const std::int64_t n = conv.group_outputs;
   const std::int64_t k = conv.group_inputs * conv.taps();
+  Value products = temporary(i32, {conv.batch, conv.groups, m, n});
+  const auto kernel = [=](const Value& items, const Value& weights, const Value& y,
+                          const Value& sums) {
+    const Value columns = filled(u8, {k, m}, x_zero);
+    const std::int64_t size = conv.group_inputs * conv.window.product(&WindowAxis::input);
+    for (std::int64_t item = 0; item < conv.batch * conv.groups; ++item) {
+      unfold(conv, data<std::uint8_t>(items) + item * size, data<std::uint8_t>(columns));
+      multiply(true, m, n, k, data<std::uint8_t>(columns),
+               data<std::int8_t>(weights) + item % conv.groups * n * k,
+               data<std::int32_t>(y) + item * m * n);
+      if (sums.buffer)
+        add_up(data<std::uint8_t>(columns), 1, k, m, data<std::uint32_t>(sums) + item * m);
+    }
+  };
+  launch(kernel, x, w, products, window_sums);
+  return products;
+}
+
+}  // namespace
+
+void integer_convolution(Call& call, const sdk::Convolution& conv) {
+  const std::int64_t m = conv.window.product(&WindowAxis::output);
+  const std::int64_t n = conv.group_outputs;
+  const std::int64_t k = conv.group_inputs * conv.taps();
   const Value x = shifted(call, conv.x, u8);
-  const Value w = shifted(call, conv.w, i8);
+  const std::shared_ptr<IntegerWeights> w = weights_of(call, conv.w, conv.outputs(), true);
   const std::int64_t x_zero = conv.x_zero_point + shift_between(conv.x.type, u8);
   const auto w_zero = zero_points(call, conv.w_zero_point, shift_between(conv.w.type, i8));
   const auto by_channel = [&](const Value& list) {
     return list.reshaped(list.size() == 1 ? Shape{} : Shape{conv.groups, n, 1});
   };
 
-  const Value products = temporary(i32, {conv.batch, conv.groups, m, n});
-  const Value window_sums = temporary(i32, {conv.batch, conv.groups, 1, m});
-  const auto kernel = [=, geometry = Geometry(conv), adds_windows = w_zero.has_value()](
-                          const Value& items, const Value& weights, const Value& y,
-                          const Value& sums) {
-    const Value columns = filled(u8, {k, m}, x_zero);
-    const std::int64_t size = geometry.group_inputs * geometry.window.product(&WindowAxis::input);
-    for (std::int64_t item = 0; item < geometry.batch * geometry.groups; ++item) {
-      unfold(geometry, data<std::uint8_t>(items) + item * size, data<std::uint8_t>(columns));
-      multiply(true, m, n, k, data<std::uint8_t>(columns),
-               data<std::int8_t>(weights) + item % geometry.groups * n * k,
-               data<std::int32_t>(y) + item * m * n);
-      if (adds_windows)
-        add_up(data<std::uint8_t>(columns), 1, k, m, data<std::uint32_t>(sums) + item * m);
-    }
-  };
-  launch(kernel, x, w, products, window_sums);
+  const Value window_sums = w_zero ? temporary(i32, {conv.batch, conv.groups, 1, m}) : Value{};
+  const std::optional<Value> packed = w->suits_primitives && !w_zero && x.size() > 0
+                                          ? packed_convolution(call, conv, x, x_zero, *w)
+                                          : std::nullopt;
+  const View products =
+      packed ? View(packed->reshaped({conv.batch, m, conv.groups, n})).transposed({0, 2, 3, 1})
+             : View(unfolded_products(call, Geometry(conv), x, x_zero, w->shifted, window_sums))
+                   .transposed({0, 1, 3, 2});
 
-  Expression excess =
-      by_channel(sums_of<std::int8_t>(w, {conv.outputs()}, conv.outputs(), k, 1)) * x_zero;
+  Expression excess = by_channel(w->sums) * x_zero;
   if (conv.bias != nullptr) excess = excess - by_channel(*conv.bias);
-  Expression sums = less(call, View(products).transposed({0, 1, 3, 2}), excess);
+  Expression sums = less(call, products, excess);
   if (w_zero)
     sums = sums -
            compute(call, i32, by_channel(*w_zero)) * compute(call, i32, window_sums - k * x_zero);
@@ -175,25 +218,29 @@ void integer_product(Call& call) {
   if (a_shape.size() < 2 || b_shape.size() != 2 || a_shape.back() != b_shape[0] ||
       call.input(0).size() == 0 || call.input(1).size() == 0)
     return sdk::run_shared(call);
-  call.name_kernel("gemm_u8s8s32");
   const auto [k, n] = sdk::extents<2>(call.input(1));
   const std::int64_t m = call.input(0).size() / k;
   const Value a = shifted(call, call.input(0), u8);
-  const Value b = shifted(call, call.input(1), i8);
+  const std::shared_ptr<IntegerWeights> b = weights_of(call, call.input(1), n, false);
   Shape shape = a_shape;
   shape.back() = n;
-  const Value products = temporary(i32, shape);
-  launch(
-      [=](const Value& left, const Value& right, const Value& y) {
-        multiply(false, m, n, k, data<std::uint8_t>(left), data<std::int8_t>(right),
-                 data<std::int32_t>(y));
-      },
-      a, b, products);
+  const std::optional<Value> packed =
+      b->suits_primitives ? packed_product(call, a, *b) : std::nullopt;
+  const Value products = packed ? *packed : temporary(i32, shape);
+  if (!packed) {
+    call.name_kernel("gemm_u8s8s32");
+    launch(
+        [=](const Value& left, const Value& right, const Value& y) {
+          multiply(false, m, n, k, data<std::uint8_t>(left), data<std::int8_t>(right),
+                   data<std::int32_t>(y));
+        },
+        a, b->shifted, products);
+  }
 
   auto a_zero = zero_points(call, call.optional_input(2), shift_between(call.type(0), u8));
   if (a_zero && a_zero->rank() == 1) a_zero = a_zero->along(0, 2);
   Expression sums = products;
-  if (a_zero) sums = less(call, sums, *a_zero * sums_of<std::int8_t>(b, {n}, 1, k, n));
+  if (a_zero) sums = less(call, sums, *a_zero * b->sums);
   if (const auto b_zero =
           zero_points(call, call.optional_input(3), shift_between(call.type(1), i8))) {
     shape.back() = 1;

@@ -31,7 +31,8 @@ bool reduction(Call& call) {
     if (reduced) length *= from[axis];
     if (!reduced || node.integer_or("keepdims", 1) != 0) shape.push_back(reduced ? 1 : from[axis]);
   }
-  if (length == 1) return false;
+  if (length == 1 || (length < shortest_vector_row && call.input(0).size() / length >= length))
+    return false;
   const Value x = widened(call, 0);
   // Its extremes drop a NaN, and start from a finite number.
   if ((algorithm == reduction_max || algorithm == reduction_min) && !is_finite(x)) return false;
@@ -90,6 +91,7 @@ std::span<const sdk::Operator> layer_operators() {
       Operator{"GlobalAveragePool", either<global_average>},
       Operator{"GlobalMaxPool", either<reduction<reduction_max>>},
       Operator{"LSTM", recurrent},
+      Operator{"MaxRoiPool", either<pool_regions>},
       Operator{"RNN", recurrent},
       Operator{"ReduceMax", either<reduction<reduction_max>, 1>},
       Operator{"ReduceMean", either<reduction<reduction_mean>, 1>},
@@ -97,6 +99,7 @@ std::span<const sdk::Operator> layer_operators() {
       Operator{"ReduceProd", either<reduction<reduction_mul>, 1>},
       Operator{"ReduceSum", either<reduction<reduction_sum>, 1>},
       Operator{"Resize", either<resample, 1>},
+      Operator{"RoiAlign", either<align_regions, 2>},
       Operator{"Upsample", either<resample, 1>, 7},
   };
   return table;

@@ -72,7 +72,8 @@ bool layer_normalization(Call& call) {
 // InstanceNormalization has one group for each channel.
 bool group_normalization(Call& call) {
   const Shape& shape = call.input(0).shape;
-  if (shape.size() < 2) return false;
+  // Formulas are faster than its loops over large planes.
+  if (shape.size() < 2 || sdk::size_between(shape, 2) >= 1024) return false;
   const std::int64_t groups = call.node.integer_or("num_groups", shape[1]);
   const bool by_channel = has_parameters(call, {shape[1]});
   if (groups < 1 || shape[1] % groups != 0 || (!by_channel && !has_parameters(call, {groups})))

@@ -14,6 +14,9 @@ const std::string& evaluate(const Call* call, const sdk::Formula& formula);
 // The same without oneDNN.
 void interpret(const sdk::Formula& formula);
 
+// Shorter rows are not worth reducing one at a time.
+inline constexpr std::int64_t shortest_vector_row = 16;
+
 void accumulate(const sdk::Accumulation& task);
 void combine_at(const sdk::Combination& task);
 
@@ -23,6 +26,7 @@ void matrix_product(Call& call);
 void integer_product(Call& call);
 void determinant(Call& call);
 void top_k(Call& call);
+void arg_extreme(Call& call);
 void suppress_non_maxima(Call& call);
 
 std::span<const sdk::Operator> layer_operators();

@@ -88,6 +88,7 @@ dnnl::memory::data_type data_type(ElementType type) {
     case f16: return dnnl::memory::data_type::f16;
     case bf16: return dnnl::memory::data_type::bf16;
     case i32: return dnnl::memory::data_type::s32;
+    case i8: return dnnl::memory::data_type::s8;
     case u8: return dnnl::memory::data_type::u8;
     default: fail("oneDNN is not used for {}", name_of(type));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace plumb::cpu {
 namespace {
@@ -10,30 +11,13 @@ using enum ElementType;
 using enum sdk::Operation;
 using Action = Step::Action;
 
-int arity(sdk::Operation operation) {
-#define CASE(name) case op_##name:
-  switch (operation) {
-    case op_choose:
-      return 3;
-      SIMPLE_FUNCTIONS(CASE)
-      LIBRARY_FUNCTIONS(CASE)
-    case op_negate:
-    case op_magnitude: return 1;
-    default: return 2;
-  }
-}
-
 // Whether the operation gives the same result on the type's own bits as in its domain.
 bool works_on_bits(sdk::Operation operation, ElementType type) {
   constexpr std::array logical{op_minimum, op_maximum, op_equal, op_not_equal};
-  constexpr std::array wrapping{op_add,     op_subtract, op_multiply,
-                                op_bit_and, op_bit_or,   op_bit_xor};
+  constexpr std::array wrapping{op_add,    op_subtract, op_multiply, op_bit_and,
+                                op_bit_or, op_bit_xor,  op_negate};
   if (type == boolean) return std::ranges::contains(logical, operation);
   return !is_real(type) && std::ranges::contains(wrapping, operation);
-}
-
-bool fits_i32(ElementType type) {
-  return type == i8 || type == u8 || type == i16 || type == u16 || type == i32;
 }
 
 ElementType bits_of(ElementType type) {
@@ -46,22 +30,17 @@ void Routine::compile(const sdk::Formula& formula) {
   formula_ = &formula;
   tiling.arrange(formula);
   steps.clear();
-  std::fill_n(translations_.begin(), formula.code.size(), std::array{-1, -1});
+  std::fill_n(translations_.begin(), formula.code.size(), std::array{-1, -1, -1});
   const sdk::Instruction& write = formula.code.back();
   target_ = write.type;
   find_raw_instructions();
+  find_ranges(formula, ranges_);
 
-  const int source = write.arguments[0];
-  const sdk::Instruction& last = formula.code[source];
-  const bool truncates = last.operation == op_convert && last.type == f32 && fits_i32(target_);
-  const int values =
-      whole(may_be_raw_[source]
-                ? translated(source, true)
-                : converted(translated(truncates ? last.arguments[0] : source, false), target_));
+  const int values = whole(stored(write.arguments[0]));
   Step step{Action::store, target_, static_cast<int>(formula.code.size()) - 1, {values, -1, -1}};
   if (write.operation == op_scatter) {
     step.action = Action::scatter;
-    step.arguments[1] = translated(write.arguments[1], false);
+    step.arguments[1] = translated(write.arguments[1], Form::wide);
   }
   add(step);
   join_pairs();
@@ -92,7 +71,7 @@ void Routine::find_raw_instructions() {
       may_be_raw_[i] = it.domain == i64 || it.bits == 0;
     } else {
       may_be_raw_[i] = works_on_bits(it.operation, target_) && may_be_raw_[it.arguments[0]] &&
-                       may_be_raw_[it.arguments[1]];
+                       (it.operation == op_negate || may_be_raw_[it.arguments[1]]);
     }
   }
 }
@@ -103,32 +82,83 @@ int Routine::add(const Step& step) {
   return static_cast<int>(steps.size()) - 1;
 }
 
-int Routine::translated(int instruction, bool raw) {
-  int& known = translations_[instruction][raw ? 1 : 0];
-  if (known >= 0) return known;
+// The instruction's result in the target's type.
+int Routine::stored(int instruction) {
+  const sdk::Instruction& it = formula_->code[instruction];
+  if (may_be_raw_[instruction]) return translated(instruction, Form::raw);
+  if (const Range& range = ranges_[instruction]; range.is_known() && !is_real(target_))
+    return narrowed(instruction,
+                    target_ == boolean && range.low >= 0 && range.high <= 1 ? u8 : target_);
+  if (it.operation != op_convert || it.type != f32 || !fits_i32(target_))
+    return converted(translated(instruction, Form::wide), it.domain, target_);
+  if (const std::optional<int> step = quantized(it.arguments[0])) return *step;
+  return converted(translated(it.arguments[0], Form::wide), f32, target_);
+}
+
+// rint(a) + b, clamped to the range of an 8-bit target, is one step in place of four.
+std::optional<int> Routine::quantized(int instruction) {
+  const auto& code = formula_->code;
+  if (width_of(target_) != 1) return std::nullopt;
+  const auto is_limit = [&](const sdk::Instruction& it, sdk::Operation operation, float limit) {
+    const sdk::Instruction& second = code[it.arguments[1]];
+    return it.operation == operation && second.operation == op_constant &&
+           second.bits == std::bit_cast<std::uint32_t>(limit);
+  };
+  const sdk::Instruction& lowered = code[instruction];
+  const sdk::Instruction& raised = code[lowered.arguments[0]];
+  const sdk::Instruction& sum = code[raised.arguments[0]];
+  const sdk::Instruction& rounded = code[sum.arguments[0]];
+  const IntegerRange range = range_of(target_);
+  if (!is_limit(lowered, op_minimum, static_cast<float>(range.max)) ||
+      !is_limit(raised, op_maximum, static_cast<float>(range.min)) || sum.operation != op_add ||
+      rounded.operation != op_rint)
+    return std::nullopt;
+  return add({Action::quantize,
+              target_,
+              instruction,
+              {whole(translated(rounded.arguments[0], Form::wide)),
+               whole(translated(sum.arguments[1], Form::wide)), -1}});
+}
+
+int Routine::translated(int instruction, Form form) {
+  int& known = translations_[instruction][std::to_underlying(form)];
+  if (known < 0) known = translation_of(instruction, form);
+  return known;
+}
+
+int Routine::translation_of(int instruction, Form form) {
   const sdk::Instruction& it = formula_->code[instruction];
   switch (it.operation) {
     case op_constant:
-      return known = add({.action = Action::constant,
-                          .type = raw ? target_ : it.domain,
-                          .instruction = instruction,
-                          .brief = true});
+      return add({.action = Action::constant,
+                  .type = form == Form::raw ? target_ : it.domain,
+                  .instruction = instruction,
+                  .brief = true});
     case op_position:
-      return known = add({.action = Action::position,
-                          .type = i64,
-                          .instruction = instruction,
-                          .brief = true,
-                          .slope = tiling.across().strides[instruction]});
+      return add({.action = Action::position,
+                  .type = i64,
+                  .instruction = instruction,
+                  .brief = true,
+                  .slope = tiling.across().strides[instruction]});
     case op_load:
-    case op_fetch: return known = raw ? read(instruction) : converted(read(instruction), it.domain);
-    case op_convert: {
-      const sdk::Instruction& from = formula_->code[it.arguments[0]];
-      const bool skips_i64 = from.operation == op_load && fits_i32(from.type) && it.domain == f32;
-      return known = converted(
-                 skips_i64 ? read(it.arguments[0]) : translated(it.arguments[0], false), it.domain);
-    }
-    default: return known = applied(instruction, raw);
+    case op_fetch:
+      if (form != Form::wide) return read(instruction);
+      return converted(translated(instruction, Form::narrow), it.type, it.domain);
+    case op_convert:
+      if (form == Form::narrow) return translated(it.arguments[0], form);
+      if (ranges_[it.arguments[0]].is_known() && (it.domain == f32 || it.domain == i64))
+        return narrowed(it.arguments[0], it.domain);
+      return converted(translated(it.arguments[0], Form::wide), it.type, it.domain);
+    default:
+      if (form == Form::wide && ranges_[instruction].is_known())
+        return narrowed(instruction, it.domain);
+      return applied(instruction, form);
   }
+}
+
+// For an instruction whose range is known.
+int Routine::narrowed(int instruction, ElementType type) {
+  return converted(translated(instruction, Form::narrow), ranges_[instruction].type, type);
 }
 
 int Routine::read(int instruction) {
@@ -138,19 +168,25 @@ int Routine::read(int instruction) {
     step.brief = tiling.across().strides[instruction] == 0;
   } else {
     step.action = Action::fetch;
-    step.arguments[0] = translated(it.arguments[0], false);
+    step.arguments[0] = translated(it.arguments[0], Form::wide);
     step.brief = steps[step.arguments[0]].brief && steps[step.arguments[0]].slope == 0;
   }
   return add(step);
 }
 
 // Positions that rise evenly along a row stay brief, so that whole rows can be fetched.
-int Routine::applied(int instruction, bool raw) {
+int Routine::applied(int instruction, Form form) {
   const sdk::Instruction& it = formula_->code[instruction];
-  Step step{Action::apply, raw ? bits_of(target_) : it.domain, instruction};
+  Step step{Action::apply,
+            form == Form::raw      ? bits_of(target_)
+            : form == Form::narrow ? ranges_[instruction].type
+                                   : it.domain,
+            instruction};
   const auto arguments = std::span(step.arguments).first(arity(it.operation));
-  for (std::size_t i = 0; i < arguments.size(); ++i)
-    arguments[i] = translated(it.arguments[i], raw);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    arguments[i] = form == Form::narrow ? narrowed(it.arguments[i], step.type)
+                                        : translated(it.arguments[i], form);
+  }
   step.brief = std::ranges::all_of(arguments, [&](int i) { return steps[i].brief; });
   if (step.brief && std::ranges::any_of(arguments, [&](int i) { return steps[i].slope != 0; })) {
     const Step& a = steps[arguments.front()];
@@ -173,14 +209,21 @@ int Routine::applied(int instruction, bool raw) {
   return add(step);
 }
 
-int Routine::converted(int argument, ElementType type) {
-  if (steps[argument].type == type) return argument;
+int Routine::converted(int argument, ElementType from, ElementType to) {
+  const bool keeps_bits =
+      width_of(from) == width_of(to) && !is_real(from) && !is_real(to) && to != boolean;
+  if (from == to || keeps_bits) return argument;
   if (steps[argument].slope != 0) argument = whole(argument);
-  return add({Action::convert,
-              type,
-              steps[argument].instruction,
-              {argument, -1, -1},
-              steps[argument].brief});
+  const auto known = std::ranges::find_if(steps, [&](const Step& step) {
+    return step.arguments[0] == argument && step.source == from && step.type == to;
+  });
+  if (known != steps.end()) return static_cast<int>(known - steps.begin());
+  return add({.action = Action::convert,
+              .type = to,
+              .instruction = steps[argument].instruction,
+              .arguments = {argument, -1, -1},
+              .brief = steps[argument].brief,
+              .source = from});
 }
 
 int Routine::whole(int argument) {

@@ -2,6 +2,7 @@
 
 // A formula as steps on the blocks of one tile.
 
+#include "plugins/cpu/ranges.h"
 #include "plugins/cpu/tiling.h"
 
 namespace plumb::cpu {
@@ -16,6 +17,7 @@ struct Step {
     spread,
     convert,
     apply,
+    quantize,
     store,
     scatter
   };
@@ -31,6 +33,8 @@ struct Step {
 
   std::optional<sdk::Operation> first;  // That is applied ahead of the instruction's own.
 
+  ElementType source = ElementType::undefined;  // That is converted.
+
   std::int64_t width = 0;  // Of the type.
   bool invariant = false;  // The same for every tile.
   bool in_place =
@@ -42,9 +46,8 @@ struct Step {
 // again, so that a small formula allocates nothing.
 class Routine {
  public:
-  // Each instruction can become a read, a conversion and a spread, and all of that for raw bits
-  // too.
-  static constexpr std::size_t most_steps = 6 * MAX_INSTRUCTIONS;
+  // An instruction can become two steps, each with a conversion and a spread for its arguments.
+  static constexpr std::size_t most_steps = 12 * MAX_INSTRUCTIONS;
 
   void compile(const sdk::Formula& formula);
 
@@ -54,11 +57,18 @@ class Routine {
   std::int64_t cost = 0;  // Of an element, in cheap steps.
 
  private:
+  // A result is in its domain, in the target's own bits, or in the type of its range.
+  enum class Form : std::uint8_t { wide, raw, narrow };
+
   int add(const Step& step);
-  int translated(int instruction, bool raw);
+  int stored(int instruction);
+  std::optional<int> quantized(int instruction);
+  int translated(int instruction, Form form);
+  int translation_of(int instruction, Form form);
+  int narrowed(int instruction, ElementType type);
   int read(int instruction);
-  int applied(int instruction, bool raw);
-  int converted(int argument, ElementType type);
+  int applied(int instruction, Form form);
+  int converted(int argument, ElementType from, ElementType to);
   int whole(int argument);
   void find_raw_instructions();
   void join_pairs();
@@ -70,7 +80,8 @@ class Routine {
 
   // By instruction: whether it can be done on the target's own bits, and its steps so far.
   std::array<bool, MAX_INSTRUCTIONS> may_be_raw_{};
-  std::array<std::array<int, 2>, MAX_INSTRUCTIONS> translations_{};
+  std::array<std::array<int, 3>, MAX_INSTRUCTIONS> translations_{};
+  std::array<Range, MAX_INSTRUCTIONS> ranges_{};
 };
 
 }  // namespace plumb::cpu

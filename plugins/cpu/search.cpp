@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 
 #include "plugins/cpu/memory.h"
 #include "plugins/cpu/recording.h"
@@ -52,6 +53,29 @@ void select_line(const sdk::TopK& top, const T* x, Ranked& candidates) {
     worst = x[candidates.back().second * stride];
   }
   thin_out(candidates, top.count);
+  std::ranges::sort(candidates);
+}
+
+// A few are kept in order as they come.
+template <class T>
+void select_few(const sdk::TopK& top, const T* x, Ranked& best) {
+  best.resize(top.count);
+  const auto insert = [&](std::int64_t place, std::int64_t i) {
+    const std::uint64_t rank = rank_of(x[i * top.inner], top.largest);
+    if (place < i && rank >= best[place].first) return;
+    for (; place > 0 && rank < best[place - 1].first; --place) best[place] = best[place - 1];
+    best[place] = {rank, i};
+  };
+  for (std::int64_t i = 0; i < top.count; ++i) insert(i, i);
+  const auto take_rest = [&, length = top.length, stride = top.inner](auto is_no_better) {
+    T worst = x[best.back().second * stride];
+    for (std::int64_t i = top.count; i < length; ++i) {
+      if (is_no_better(x[i * stride], worst)) continue;
+      insert(top.count - 1, i);
+      worst = x[best.back().second * stride];
+    }
+  };
+  top.largest ? take_rest(std::less_equal()) : take_rest(std::greater_equal());
 }
 
 template <class T>
@@ -60,11 +84,11 @@ void select_top(const sdk::TopK& top, const T* x, T* values, std::int64_t* indic
   share_out(lines, 4 * lines * top.length, [&](std::int64_t first, std::int64_t end) {
     Ranked candidates;
     for (std::int64_t line = first; line < end; ++line) {
-      const T* in = x + line / top.inner * top.length * top.inner + line % top.inner;
-      select_line(top, in, candidates);
-      std::ranges::sort(candidates);
+      const auto [outer, inner] = std::div(line, top.inner);
+      const T* in = x + outer * top.length * top.inner + inner;
+      top.count <= 16 ? select_few(top, in, candidates) : select_line(top, in, candidates);
       for (std::int64_t k = 0; k < top.count; ++k) {
-        const std::int64_t at = (line / top.inner * top.count + k) * top.inner + line % top.inner;
+        const std::int64_t at = (outer * top.count + k) * top.inner + inner;
         indices[at] = candidates[k].second;
         values[at] = in[indices[at] * top.inner];
       }

@@ -30,7 +30,7 @@ class ThreadsFor {
 
 // The work of products that read and write so many elements.
 inline std::int64_t work_of_products(double products, std::int64_t elements) {
-  return static_cast<std::int64_t>(std::min(products / 16, 0x1p40)) + elements / 2;
+  return static_cast<std::int64_t>(std::min(products / 32, 0x1p40)) + elements / 4;
 }
 
 // Calls run(first, end) in each thread for its share of `count` items. `run` must not throw.

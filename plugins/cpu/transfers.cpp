@@ -185,6 +185,9 @@ INLINE inline void visit_storage(ElementType type, Visit visit) {
 template <class T>
 constexpr bool is_domain = sizeof(T) == 8 || std::is_same_v<T, float>;
 
+template <class T>
+constexpr bool is_whole = std::is_integral_v<T> || std::is_same_v<T, Bool>;
+
 template <class Stored, class Number>
 constexpr bool computes_as =
     is_domain<Stored>               ? is_domain<Number>
@@ -212,11 +215,28 @@ CLONED void count_up(const int64_t* starts, int64_t step, Tile tile, int64_t* bl
   }
 }
 
+CLONED void quantize_block(ElementType type, int64_t count, const void* x, const void* shift,
+                           void* y) {
+  const auto* numbers = static_cast<const float*>(x);
+  const auto* shifts = static_cast<const float*>(shift);
+  auto* out = static_cast<std::uint8_t*>(y);
+  const float lowest = type == u8 ? 0 : INT8_MIN;
+  const float highest = lowest + UINT8_MAX;
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    const float level = std::rint(numbers[i]) + shifts[i];
+    const float raised = level > lowest ? level : lowest;
+    const float clamped = raised < highest ? raised : highest;
+    out[i] = static_cast<std::uint8_t>(static_cast<std::int32_t>(level == level ? clamped : 0));
+  }
+}
+
 CLONED void convert_block(ElementType from, ElementType to, int64_t count, const void* x, void* y) {
   if (from == f16 || to == f16) return convert_halves(from == f16, count, x, y);
   visit_storage(from, [&]<class From>(From) INLINE {
     visit_storage(to, [&]<class To>(To) INLINE {
-      if constexpr (!std::is_same_v<From, To> && (computes_as<From, To> || computes_as<To, From>))
+      if constexpr (!std::is_same_v<From, To> && (computes_as<From, To> || computes_as<To, From> ||
+                                                  (is_whole<From> && is_whole<To>)))
         convert_as<From, To>(count, x, y);
     });
   });

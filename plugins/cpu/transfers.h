@@ -33,7 +33,12 @@ void store(const Places& to, Tile tile, const void* block);
 // Each row of i64 counts up from its start.
 void count_up(const std::int64_t* starts, std::int64_t step, Tile tile, std::int64_t* block);
 
-// Between two domains, or a type and its domain, or f32 and an integer that i32 holds.
+// rint(x) + shift in f32, clamped to u8 or i8. A NaN gives 0.
+void quantize_block(ElementType type, std::int64_t count, const void* x, const void* shift,
+                    void* y);
+
+// Between two domains, or a type and its domain, or two integers or booleans, or f32 and an integer
+// that i32 holds.
 void convert_block(ElementType from, ElementType to, std::int64_t count, const void* x, void* y);
 
 }  // namespace plumb::cpu

@@ -37,47 +37,40 @@ float of_channel(const Value& bias, std::int64_t channel) {
 }
 
 // The corners around each window's sample for one tap, which the channels of an offset group share.
+template <std::size_t rank>
 class Samples {
  public:
-  Samples(const sdk::Window& window, std::int64_t tap, const float* offsets)
-      : count_(window.product(&WindowAxis::output)), corners_(count_ << window.rank, {0, 1}) {
-    std::int64_t outputs = 1;  // Within the axis.
-    std::int64_t inputs = 1;
-    for (std::size_t a = window.rank; a-- > 0;) {
-      const WindowAxis& axis = window.own_axes()[a];
-      const std::int64_t start = tap % axis.kernel * axis.dilation - axis.pad_begin;
-      for (std::int64_t o = 0; o < count_; ++o) {
-        const float at = static_cast<float>(o / outputs % axis.output * axis.stride + start) +
-                         offsets[a * count_ + o];
-        const bool near = at > -1 && at < static_cast<float>(axis.input);
-        const float below = near ? std::floor(at) : -2;
-        for (std::int64_t c = 0; c < 1 << window.rank; ++c) {
-          const bool upper = (c >> a & 1) != 0;
-          const std::int64_t index = static_cast<std::int64_t>(below) + (upper ? 1 : 0);
-          Corner& corner = corners_[c * count_ + o];
-          const bool inside = corner.position >= 0 && index >= 0 && index < axis.input;
-          corner.position = inside ? corner.position + index * inputs : -1;
-          corner.weight = inside ? corner.weight * (upper ? at - below : 1 - (at - below)) : 0;
-        }
+  explicit Samples(const sdk::Window& window)
+      : axes_(window.own_axes()), samples_(window.product(&WindowAxis::output)) {}
+
+  void find(std::int64_t tap, const float* offsets) {
+    std::array<std::int64_t, rank> starts{};
+    for (std::size_t a = rank; a-- > 0; tap /= axes_[a].kernel)
+      starts[a] = tap % axes_[a].kernel * axes_[a].dilation - axes_[a].pad_begin;
+    std::array<std::int64_t, rank> output{};
+    for (Corners& corners : samples_) {
+      corners[0] = {0, 1};
+      for (std::size_t a = 0; a < rank; ++a) {
+        const float at = static_cast<float>(output[a] * axes_[a].stride + starts[a]) +
+                         offsets[a * samples_.size()];
+        split(corners, 1 << a, at, axes_[a].input);
       }
-      tap /= axis.kernel;
-      outputs *= axis.output;
-      inputs *= axis.input;
+      ++offsets;
+      for (std::size_t a = rank; a-- > 0 && ++output[a] == axes_[a].output;) output[a] = 0;
     }
   }
 
   // Linear interpolation, with zero outside the plane. The mask may be null.
   void take(const float* plane, const float* mask, float* out) const {
-    std::fill_n(out, count_, 0.0F);
-    for (const Corner* corner = corners_.data(); corner != std::to_address(corners_.end());
-         corner += count_) {
-      for (std::int64_t o = 0; o < count_; ++o) {
-        static constexpr float outside = 0;
-        out[o] +=
-            corner[o].weight * *(corner[o].position < 0 ? &outside : plane + corner[o].position);
-      }
+    for (const Corners& corners : samples_) {
+      static constexpr float outside = 0;
+      float sum = 0;
+#pragma GCC unroll 8
+      for (const auto& [position, weight] : corners)
+        sum += weight *
+               *std::array{plane + std::max<std::int64_t>(position, 0), &outside}[position < 0];
+      *out++ = mask == nullptr ? sum : sum * *mask++;
     }
-    for (std::int64_t o = 0; mask != nullptr && o < count_; ++o) out[o] *= mask[o];
   }
 
  private:
@@ -85,68 +78,76 @@ class Samples {
     std::int64_t position;  // Negative outside.
     float weight;
   };
+  using Corners = std::array<Corner, 1 << rank>;
 
-  std::int64_t count_;
-  std::vector<Corner> corners_;
-};
-
-// The windows over one group of one batch item, as a matrix of terms by outputs.
-class Unfolder {
- public:
-  Unfolder(const Geometry& conv, const Value& x, const Value& offset, const Value& mask)
-      : conv_(conv),
-        x_(x),
-        offset_(offset),
-        mask_(mask),
-        count_(conv.window.product(&WindowAxis::output)),
-        columns_(temporary(ElementType::f32, {conv.group_inputs, conv.taps(), count_})) {
-    // Padding never meets data, so it stays zero from one item to the next.
-    std::fill_n(data<float>(columns_), columns_.size(), 0.0F);
-  }
-
-  const float* unfold(std::int64_t item) {
-    const auto numbers = [](const Value& x) { return x.buffer ? data<float>(x) : nullptr; };
-    const Operands operands{numbers(x_), numbers(offset_), numbers(mask_), numbers(columns_)};
-    share_out(conv_.taps(), columns_.size(), [&](std::int64_t first, std::int64_t end) {
-      for (std::int64_t tap = first; tap < end; ++tap) unfold(operands, item, tap);
-    });
-    return operands.columns;
-  }
-
- private:
-  struct Operands {
-    const float* x;
-    const float* offsets;
-    const float* mask;
-    float* columns;
-  };
-
-  void unfold(const Operands& operands, std::int64_t item, std::int64_t tap) const {
-    const sdk::Window& window = conv_.window;
-    std::optional<Samples> samples;
-    for (std::int64_t i = 0; i < conv_.group_inputs; ++i) {
-      const std::int64_t channel = item * conv_.group_inputs + i;
-      const float* plane = operands.x + channel * window.product(&WindowAxis::input);
-      float* out = operands.columns + (i * conv_.taps() + tap) * count_;
-      if (!offset_.buffer) {
-        for_each_meeting(window, false, tap,
-                         [&](std::int64_t o, std::int64_t at) { out[o] = plane[at]; });
-        continue;
-      }
-      const std::int64_t sharing = x_.shape[1] / conv_.offset_groups;
-      const std::int64_t start = (channel / sharing * conv_.taps() + tap) * count_;
-      if (!samples || channel % sharing == 0)
-        samples.emplace(window, tap, operands.offsets + start * window.rank);
-      samples->take(plane, operands.mask == nullptr ? nullptr : operands.mask + start, out);
+  // Each of the first `count` corners becomes two along one more axis.
+  static void split(Corners& corners, std::size_t count, float at, std::int64_t length) {
+    const float place = at > -1 && at < static_cast<float>(length) ? at : -1.5F;
+    const std::int64_t below = static_cast<std::int64_t>(place) - (place < 0 ? 1 : 0);
+    const float rest = place - static_cast<float>(below);
+    const auto moved = [&](const Corner& from, std::int64_t index, float weight) {
+      const bool inside = (from.position >= 0) & (index >= 0) & (index < length);
+      return Corner{inside ? from.position * length + index : -1, from.weight * weight};
+    };
+    for (std::size_t c = 0; c < count; ++c) {
+      corners[count + c] = moved(corners[c], below + 1, rest);
+      corners[c] = moved(corners[c], below, 1 - rest);
     }
   }
 
-  const Geometry& conv_;
-  const Value& x_;
-  const Value& offset_;
-  const Value& mask_;
-  std::int64_t count_;
-  Value columns_;
+  std::span<const WindowAxis> axes_;
+  std::vector<Corners> samples_;
+};
+
+// The windows over one batch item, as a matrix of terms by outputs. Padding is left as it is.
+struct Unfolding {
+  void run() const {
+    share_out(conv.taps(), channels * conv.taps() * count * (offsets == nullptr ? 1 : 8),
+              [&](std::int64_t first, std::int64_t end) {
+                if (offsets == nullptr) return copy_taps(first, end);
+                if (conv.window.rank == 1) return sample_taps<1>(first, end);
+                conv.window.rank == 2 ? sample_taps<2>(first, end) : sample_taps<3>(first, end);
+              });
+  }
+
+  void copy_taps(std::int64_t first, std::int64_t end) const {
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+      for (std::int64_t tap = first; tap < end; ++tap) {
+        for_each_meeting(conv.window, false, tap,
+                         [in = plane(channel), out = row(channel, tap)](
+                             std::int64_t o, std::int64_t at) { out[o] = in[at]; });
+      }
+    }
+  }
+
+  template <std::size_t rank>
+  void sample_taps(std::int64_t first, std::int64_t end) const {
+    Samples<rank> samples(conv.window);
+    const std::int64_t sharing = channels / conv.offset_groups;
+    for (std::int64_t group = 0; group < conv.offset_groups; ++group) {
+      for (std::int64_t tap = first; tap < end; ++tap) {
+        const std::int64_t start = (group * conv.taps() + tap) * count;
+        samples.find(tap, offsets + start * rank);
+        for (std::int64_t channel = group * sharing; channel < (group + 1) * sharing; ++channel)
+          samples.take(plane(channel), mask == nullptr ? nullptr : mask + start, row(channel, tap));
+      }
+    }
+  }
+
+  [[nodiscard]] const float* plane(std::int64_t channel) const {
+    return x + channel * conv.window.product(&WindowAxis::input);
+  }
+  [[nodiscard]] float* row(std::int64_t channel, std::int64_t tap) const {
+    return columns + (channel * conv.taps() + tap) * count;
+  }
+
+  const Geometry& conv;
+  std::int64_t channels;
+  std::int64_t count;  // Of windows.
+  const float* x;
+  const float* offsets;
+  const float* mask;
+  float* columns;
 };
 
 void convolve_reals(const Geometry& conv, const Value& x, const Value& w, const Value& bias,
@@ -154,11 +155,19 @@ void convolve_reals(const Geometry& conv, const Value& x, const Value& w, const 
   const std::int64_t m = conv.group_outputs;
   const std::int64_t n = conv.window.product(&WindowAxis::output);
   const std::int64_t k = conv.group_inputs * conv.taps();
-  Unfolder unfolder(conv, x, offset, mask);
+  const Value columns = filled(ElementType::f32, {conv.groups, k, n}, 0);
   for (std::int64_t item = 0; item < conv.batch * conv.groups; ++item) {
-    const std::int64_t channel = item % conv.groups * m;
+    const std::int64_t group = item % conv.groups;
+    const auto part = [&](const Value& all) {
+      return all.buffer ? data<float>(all) + item / conv.groups * (all.size() / conv.batch)
+                        : nullptr;
+    };
+    if (group == 0)
+      Unfolding{conv, x.shape[1], n, part(x), part(offset), part(mask), data<float>(columns)}.run();
+    const std::int64_t channel = group * m;
     float* out = data<float>(y) + item * m * n;
-    multiply(false, m, n, k, data<float>(w) + channel * k, k, unfolder.unfold(item), out);
+    multiply(false, m, n, k, data<float>(w) + channel * k, k, data<float>(columns) + group * k * n,
+             out);
     for (std::int64_t row = 0; row < m; ++row) {
       const float shift = of_channel(bias, channel + row);
       for (float& sum : std::span(out + row * n, n)) sum += shift;

@@ -57,7 +57,7 @@ struct Accumulation {
 struct Combination {
   Operation operation;  // One of ACCUMULATING_OPERATIONS.
   Value positions;      // i64
-  Value updates;        // Both have the type of a domain.
+  Value updates;        // Both have one type.
   Value y;
 };
 

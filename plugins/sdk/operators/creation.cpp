@@ -64,11 +64,19 @@ void eye_like(Call& call) {
        diagonal_of(call.input(0)) == call.node.integer("k"));
 }
 
+// Each row of the mask is a window onto one list, which has an entry for each diagonal.
 void triangle(Call& call) {
-  const Expression diagonal = diagonal_of(call.input(0));
+  const Value& x = call.input(0);
+  expect_rank(x, 2);
+  const std::int64_t rows = x.shape[x.rank() - 2];
+  const Expression diagonal = coordinate({rows + x.shape.back()}, 0) - rows;
   const Expression k = scalar_or(call, 1, 0);
-  emit(call,
-       where(call.node.integer("upper") != 0 ? diagonal >= k : diagonal <= k, call.input(0), 0));
+  View mask =
+      View(compute(call, boolean, call.node.integer("upper") != 0 ? diagonal >= k : diagonal <= k))
+          .sliced(0, rows, x.shape.back())
+          .repeated(0, rows);
+  mask.strides[0] = -1;
+  emit(call, where(mask, x, 0));
 }
 
 void one_hot(Call& call) {

@@ -1,3 +1,4 @@
+#include "plugins/sdk/narrow_types.h"
 #include "plugins/sdk/operators/tables.h"
 
 namespace plumb::sdk {
@@ -8,9 +9,9 @@ using enum ElementType;
 // An index that is out of range gives a position far before the start, so it reads 0 and writes
 // nothing. A device cannot refuse it without waiting for its kernels.
 Expression offset_of(const Expression& index, std::int64_t length, std::int64_t stride) {
-  constexpr std::int64_t nowhere = -(std::int64_t{1} << 52);
-  const Expression wrapped = where(index < 0, index + length, index);
-  return where(within(wrapped, length), wrapped * stride, nowhere);
+  const Expression wide = index.as(i64);
+  const Expression wrapped = where(wide < 0, wide + length, wide);
+  return where(wrapped.as(u64) < length, stride == 1 ? wrapped : wrapped * stride, nowhere);
 }
 
 void gather_along(Call& call, const Value& x, std::size_t axis, const Value& indices) {
@@ -93,9 +94,7 @@ Operation reduction_named(const std::string& name) {
 void scatter_reducing(const Call& call, const Value& y, const Expression& positions,
                       const Value& updates, Operation operation) {
   const Value unsorted = compute(call, positions).reshaped({-1});
-  if (y.type == domain_of(y.type) &&
-      call.backend.combine_at(call, {operation, unsorted, updates, y}))
-    return;
+  if (call.backend.combine_at(call, {operation, unsorted, updates, y})) return;
   const Value order = sorting_order(call, unsorted);
   const Value targets = compute(call, fetch(unsorted, order));
   const Expression i = coordinate(order.shape, 0);
@@ -121,19 +120,25 @@ void emit_scattered(Call& call, const Expression& positions, const Value& update
 void scatter_elements(Call& call) { emit_scattered(call, element_positions(call), call.input(2)); }
 void scatter_slices(Call& call) { emit_scattered(call, slice_positions(call), call.input(2)); }
 
-// Each element of the cache looks for its update.
 void update_cache(Call& call) {
   const Value& cache = call.input(0);
   const Value& update = call.input(1);
   expect_rank(update, cache.rank(), cache.rank());
   const std::size_t axis = axis_in(cache.rank(), call.node.integer("axis"));
-  Expression at = coordinate(cache.shape, axis);
-  if (call.has_input(2)) at = at - call.input(2).along(0, cache.rank());
-  if (call.node.word("mode") == "circular") at = modulo(at, cache.shape[axis]);
-  View lines = update;
+  View lines = cache;
+  lines.shape[axis] = update.shape[axis];
+  expect_shape(update, lines.shape);
   lines.shape[axis] = 1;
-  emit(call, where(within(at, update.shape[axis]),
-                   fetch(update, position(lines) + at * lines.strides[axis]), cache));
+  const Expression place = coordinate(update.shape, axis);
+  Expression at = call.has_input(2) ? place + call.input(2).along(0, cache.rank()) : place;
+  if (call.node.word("mode") == "circular") at = modulo(at, cache.shape[axis]);
+  const Expression offset = where(place < cache.shape[axis] && within(at, cache.shape[axis]),
+                                  at * lines.strides[axis], nowhere);
+  const Value& y = call.output(0, cache.type, cache.shape);
+  const Value target = is_narrow(y.type) ? allocate(call, domain_of(y.type), y.shape) : y;
+  assign(call, target, cache);
+  scatter(call, target, position(lines) + offset, update);
+  if (is_narrow(y.type)) assign(call, y, target);
 }
 
 void reverse_sequence(Call& call) {

@@ -154,31 +154,69 @@ void slice(Call& call) {
 Expression source_of(const Expression& at, std::int64_t length, std::string_view mode) {
   if (mode == "edge") return clamp(at, 0, length - 1);
   if (mode == "wrap") return modulo(at, length);
-  if (mode != "reflect") fail("mode cannot be '{}'", mode);
   return length - 1 - abs(modulo(at, 2 * length - 2) - (length - 1));
 }
 
-// Fills the result and copies the input into it, which spares a position for every element.
+// Fills both ends of an axis from the `length` elements between them.
+void extend(const Call& call, const View& y, std::size_t axis, std::int64_t before,
+            std::int64_t length, std::string_view mode) {
+  const std::int64_t end = before + length;
+  const std::int64_t after = y.shape[axis] - end;
+  if (before > 0) {
+    assign(call, y.sliced(axis, 0, before),
+           mode == "edge"   ? y.sliced(axis, before, 1)
+           : mode == "wrap" ? y.sliced(axis, length, before)
+                            : y.sliced(axis, 2 * before, before, -1));
+  }
+  if (after > 0) {
+    assign(call, y.sliced(axis, end, after),
+           mode == "edge"   ? y.sliced(axis, end - 1, 1)
+           : mode == "wrap" ? y.sliced(axis, before, after)
+                            : y.sliced(axis, end - 2, after, -1));
+  }
+}
+
+// Whether each border is one slice of what it adjoins.
+bool has_plain_borders(const Value& x, const Integers& axes, const Integers& pads,
+                       std::string_view mode) {
+  for (std::size_t i = 0; i < pads.size(); ++i) {
+    const std::int64_t length = x.shape[axes[i % axes.size()]];
+    const bool fits = mode == "edge" || pads[i] <= length - (mode == "wrap" ? 0 : 1);
+    if (mode == "constant" ? pads[i] < -length / 2 : pads[i] < 0 || !fits) return false;
+  }
+  return x.size() > 0 && info(x.type).bits >= 8;
+}
+
+// Copies the input into the result and fills the rest, which spares a position for every element.
 void emit_framed(Call& call, const Shape& shape, const Integers& axes, const Integers& pads,
-                 const Expression& filler) {
+                 std::string_view mode, const Expression& filler) {
   const Value& x = call.input(0);
-  const View y = output_like(call, 0, x.type, shape, x);
-  View inside = y;
-  for (std::size_t i = 0; i < axes.size(); ++i)
-    inside = inside.sliced(axes[i], pads[i], x.shape[axes[i]]);
-  assign(call, y, filler);
-  assign(call, inside, x);
+  std::vector frames{output_like(call, 0, x.type, shape, x)};
+  frames.reserve(axes.size() + 1);
+  View kept = x;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::int64_t first = std::max<std::int64_t>(-pads[i], 0);
+    const std::int64_t length =
+        x.shape[axes[i]] - first + std::min<std::int64_t>(pads[axes.size() + i], 0);
+    kept = kept.sliced(axes[i], first, length);
+    frames.push_back(frames.back().sliced(axes[i], pads[i] + first, length));
+  }
+  if (mode == "constant" && kept.shape != shape) assign(call, frames.front(), filler);
+  assign(call, frames.back(), kept);
+  for (std::size_t i = axes.size(); mode != "constant" && i-- > 0;)
+    extend(call, frames[i], axes[i], pads[i], x.shape[axes[i]], mode);
 }
 
 // Negative amounts crop.
 void emit_padded(Call& call, const Integers& axes, const Integers& pads, std::string_view mode,
                  const Expression& filler) {
+  if (!std::ranges::contains(std::array{"constant", "edge", "reflect", "wrap"}, mode))
+    fail("mode cannot be '{}'", mode);
   const Value& x = call.input(0);
   Shape shape = x.shape;
   for (std::size_t i = 0; i < axes.size(); ++i) shape[axes[i]] += pads[i] + pads[axes.size() + i];
-  const bool crops = std::ranges::any_of(pads, [](std::int64_t pad) { return pad < 0; });
-  if (mode == "constant" && !crops && info(x.type).bits >= 8)
-    return emit_framed(call, shape, axes, pads, filler);
+  if (has_plain_borders(x, axes, pads, mode))
+    return emit_framed(call, shape, axes, pads, mode, filler);
   const Shape strides = row_major_strides(x.shape);
   Expression source = 0;
   Expression inside = source == 0;

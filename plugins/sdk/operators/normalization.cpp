@@ -140,7 +140,7 @@ Expression log_softmax(const Call& call, const Value& x) {
 }
 
 Expression hardmax(const Call& call, const Value& x) {
-  return coordinate(x.shape, 1) == locate(call, op_maximum, x, 1);
+  return coordinate(x.shape, 1) == invoke(call, "ArgMax", {x}, {{"axis", std::int64_t{1}}})[0];
 }
 
 constexpr std::array table{

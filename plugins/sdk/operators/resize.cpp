@@ -111,7 +111,7 @@ Expression cubic_weight(double a, const Expression& distance) {
 // Which inputs the outputs along an axis take. The device works these tables out.
 struct Taps {
   ResizedAxis axis;
-  Value indices;  // [tap, output]. An index of -1 adds nothing.
+  Value indices;  // [tap, output]. One that is far before the start adds nothing.
   Value weights;  // The same. Absent where the nearest is picked.
   Value beyond;   // Whether an output lies outside the input, where there is a region of interest.
 };
@@ -130,7 +130,7 @@ void find_filter(const Call& call, const Expression& at, Taps& taps) {
   if (node.integer_or("exclude_outside", 0) != 0) weight = where(clamped == index, weight, 0);
   const Value weights = compute(call, weight);
   const ElementType type = call.type(0);
-  taps.indices = compute(call, i64, where(weights == 0, -1, clamped));
+  taps.indices = compute(call, i64, where(weights == 0, nowhere, clamped.as(i64)));
   taps.weights = compute(call, is_real(type) ? domain_of(type) : widest_real(call),
                          weights / reduce(call, op_add, weights, {0}));
 }
@@ -157,6 +157,11 @@ std::vector<Taps> find_taps(const Call& call, std::span<const ResizedAxis> axes,
       find_filter(call, at, taps);
     }
   }
+  // The last axis is gathered element by element, so it comes while there are fewest.
+  std::ranges::stable_sort(all, {}, [&](const Taps& taps) {
+    const ResizedAxis& axis = taps.axis;
+    return axis.axis + 1 == call.input(0).rank() ? 1 : axis.output < axis.input ? 0 : 2;
+  });
   return all;
 }
 
@@ -181,11 +186,13 @@ Expression filtered(const Value& x, const Taps& taps) {
   View lines = x;
   lines.shape[axis] = 1;
   const Expression line = position(lines);
+  const std::int64_t stride = lines.strides[axis];
   Expression sum = 0;
   for (std::int64_t tap = 0; tap < taps.indices.shape[0]; ++tap) {
     const Expression index = entries(taps.indices, tap, x, axis);
-    sum = sum + entries(taps.weights, tap, x, axis) *
-                    fetch(x, where(index < 0, -1, line + index * lines.strides[axis]));
+    const Expression offset = stride == 1 ? index : where(index < 0, nowhere, index * stride);
+    const Expression term = entries(taps.weights, tap, x, axis) * fetch(x, line + offset);
+    sum = tap == 0 ? term : sum + term;
   }
   return sum;
 }

@@ -54,8 +54,6 @@ std::vector<Tap> grid_taps(const Node& node, const Expression& normalized, std::
   return taps;
 }
 
-constexpr std::int64_t nowhere = -(std::int64_t{1} << 52);
-
 // The elements of all planes at one position within them, or 0 if that is `nowhere`.
 using Planes = std::function<Expression(const Expression&)>;
 

@@ -15,20 +15,40 @@ void non_zero(Call& call) {
   emit(call, 0, i64, found / by_axis(row_major_strides(x.shape)) % by_axis(x.shape));
 }
 
-// One stable sort for each column, the last first.
+Value inverse_of(const Call& call, const Value& order, const Expression& values) {
+  Value inverse = allocate(call, i64, order.shape);
+  scatter(call, inverse, order, values);
+  return inverse;
+}
+
+// For each row, how many come before it: each pair is compared where it first differs.
+Value ranks_of(const Call& call, const Value& rows) {
+  const auto [count, width] = extents<2>(rows);
+  const auto is_less = [](const Expression& a, const Expression& b) {
+    return a < b || (is_nan(b) && !is_nan(a));
+  };
+  const Expression own = View(rows).repeated(1);
+  const Shape pairs{count, count, width};
+  // Twice the column, and one more unless the other row is the lesser there.
+  const Expression twice = 2 * coordinate(pairs, 2);
+  const Expression tie = 2 * width + (coordinate(pairs, 1) >= coordinate(pairs, 0)).as(i64);
+  const Value verdicts =
+      reduce(call, op_minimum,
+             where(is_less(rows, own), twice, where(is_less(own, rows), twice + 1, tie)), {2});
+  return reduce(call, op_add, 1 - verdicts % 2, {1}).reshaped({count});
+}
+
+// With many rows, one stable sort for each column, the last first.
 Value lexicographic_order(const Call& call, const Value& rows) {
   const auto [count, width] = extents<2>(rows);
+  constexpr std::int64_t most_compared = 32;
+  if (count <= most_compared && width > 2)
+    return inverse_of(call, ranks_of(call, rows), coordinate({count}, 0));
   Value order = compute(call, coordinate({count}, 0));
   for (std::int64_t column = width; column-- > 0;) {
     order = compute(call, fetch(order, sorting_order(call, fetch(rows, order * width + column))));
   }
   return order;
-}
-
-Value inverse_of(const Call& call, const Value& order, const Expression& values) {
-  Value inverse = allocate(call, i64, order.shape);
-  scatter(call, inverse, order, values);
-  return inverse;
 }
 
 void unique(Call& call) {

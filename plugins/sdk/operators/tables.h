@@ -6,6 +6,9 @@
 
 namespace plumb::sdk {
 
+// A position that stays before the start of any tensor, whatever is added to it.
+inline constexpr std::int64_t nowhere = -(std::int64_t{1} << 52);
+
 using Operators = std::span<const Operator>;
 
 Operators attention_operators();
