@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "models/attributes.h"
 #include "models/error.h"
 #include "models/schema.h"
 
@@ -11,11 +12,6 @@ namespace {
 const Attribute* find(const Attributes& attributes, std::string_view name) {
   const auto found = attributes.find(name);
   return found == attributes.end() ? nullptr : &found->second;
-}
-
-const Attribute* given_or_default(const Node& node, std::string_view name) {
-  const Attribute* given = find(node.attributes, name);
-  return given != nullptr || node.schema == nullptr ? given : find(node.schema->defaults, name);
 }
 
 template <class T>
@@ -28,6 +24,11 @@ const T& get(const Node& node, std::string_view name) {
 }
 
 }  // namespace
+
+const Attribute* given_or_default(const Node& node, std::string_view name) {
+  const Attribute* given = find(node.attributes, name);
+  return given != nullptr || node.schema == nullptr ? given : find(node.schema->defaults, name);
+}
 
 int Node::version() const { return schema == nullptr ? 0 : schema->version; }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include "models/round_up.h"
 
 namespace plumb {
 
@@ -23,7 +24,7 @@ inline constexpr std::size_t tensor_alignment = 64;
 // The offset of `size` bytes that follow the `used` ones, which grow by them and their guards.
 inline std::size_t place_guarded(std::size_t size, std::size_t& used) {
   const std::size_t offset = used + guard_bytes;
-  used = (offset + size + guard_bytes + tensor_alignment - 1) / tensor_alignment * tensor_alignment;
+  used = round_up(offset + size + guard_bytes, tensor_alignment);
   return offset;
 }
 

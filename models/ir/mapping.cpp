@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "models/attributes.h"
 #include "models/error.h"
 #include "models/ir/names.h"
 #include "models/schema.h"
@@ -38,13 +39,6 @@ std::string write_word(const Link& link, const std::string& ours) {
   const auto found = std::ranges::find(words.onnx, ours);
   if (found == words.onnx.end()) fail<Unsupported>("IR has no {} '{}'", link.onnx, ours);
   return words.ir[found - words.onnx.begin()];
-}
-
-const Attribute* given_or_default(const Node& node, std::string_view name) {
-  for (const Attributes* all : {&node.attributes, node.schema ? &node.schema->defaults : nullptr}) {
-    if (all != nullptr && all->contains(name)) return &all->find(name)->second;
-  }
-  return nullptr;
 }
 
 }  // namespace

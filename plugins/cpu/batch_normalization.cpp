@@ -2,7 +2,7 @@
 #include <cmath>
 #include <utility>
 
-#include "plugins/cpu/clones.h"
+#include "plugins/common/clones.h"
 #include "plugins/cpu/normalization.h"
 #include "plugins/cpu/post_ops.h"
 #include "plugins/cpu/recording.h"

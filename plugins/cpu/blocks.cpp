@@ -89,6 +89,9 @@ INLINE inline void apply_as(sdk::Operation operation, int64_t count, const Argum
     if (operation == op_pow && within(bs, count, 3, 3)) {
       EACH((a * a * a))
     }
+    if (std::is_same_v<T, double> && operation == op_tanh) {
+      EACH(math::tanh(a))
+    }
     switch (operation) {
       GENERAL_OPERATIONS(REAL_LOOP)
       SIMPLE_FUNCTIONS(UNARY_LOOP)

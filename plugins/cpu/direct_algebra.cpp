@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "plugins/cpu/clones.h"
+#include "plugins/common/clones.h"
 #include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
 #include "plugins/sdk/operands.h"

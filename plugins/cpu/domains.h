@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "plugins/cpu/clones.h"
+#include "plugins/common/clones.h"
 #include "plugins/sdk/formula.h"
 
 // For the formulas of kernels/operations.h.

@@ -1,6 +1,7 @@
 // ArgMax and ArgMin along contiguous lines, in one pass where the shared form takes three.
 
 #include <algorithm>
+#include <bit>
 
 #include "plugins/cpu/blocks.h"
 #include "plugins/cpu/domains.h"
@@ -19,58 +20,56 @@ struct Search {
   int64_t length;
 };
 
-// Whether x takes the place of the best so far. A NaN beats every number.
-template <bool largest, bool last, class T>
-INLINE inline bool beats(T x, T best) {
-  if constexpr (last) return (largest ? x >= best : x <= best) | (x != x);
-  return (largest ? x > best : x < best) | ((x != x) & (best == best));
-}
-
-// The index of the best of item(0), ..., item(count - 1).
-template <bool largest, bool last, class Item>
-INLINE inline int64_t best_of(int64_t count, Item item) {
-  auto best = item(0);
-  int64_t found = 0;
-  for (int64_t i = 1; i < count; ++i) {
-    const auto x = item(i);
-    const bool wins = beats<largest, last>(x, best);
-    found += (i - found) * wins;
-    best = std::array{best, x}[wins];
+// The index of the extreme, or of a NaN if there is any. No branch depends on other data.
+template <bool largest, class T>
+INLINE inline int64_t best_of(const T* x, int64_t count, bool last) {
+  T best = x[0];
+  bool has_nan = false;
+  for (int64_t i = 0; i < count; ++i) {
+    best = largest ? std::max(best, x[i]) : std::min(best, x[i]);
+    has_nan |= x[i] != x[i];
   }
-  return found;
+  // Bit i tells whether element i qualifies.
+  std::uint64_t hits = 0;
+  if (has_nan) {
+    for (int64_t i = count; i-- > 0;) hits = 2 * hits + (x[i] != x[i] ? 1 : 0);
+  } else {
+    for (int64_t i = count; i-- > 0;)
+      hits = 2 * hits + ((largest ? x[i] >= best : x[i] <= best) ? 1 : 0);
+  }
+  return last ? std::bit_width(hits) - 1 : std::countr_zero(hits);
 }
 
 // Vector instructions find the best piece of a long line.
-template <class T, bool largest, bool last>
+template <bool largest, class T>
+int64_t search_line(const Search& search, ElementType type, const T* x, int64_t length) {
+  constexpr int64_t most = 64;
+  if (length <= most) return best_of<largest>(x, length, search.last);
+  const int64_t piece = ((length - 1) / most / most + 1) * most;
+  std::array<T, most> extremes;
+  int64_t count = 0;
+  for (int64_t start = 0; start < length; start += piece) {
+    accumulate_row(search.extreme, type, false, std::min(piece, length - start), x + start,
+                   &extremes[count++]);
+  }
+  const int64_t start = piece * best_of<largest>(extremes.data(), count, search.last);
+  return start + search_line<largest>(search, type, x + start, std::min(piece, length - start));
+}
+
+template <class T, bool largest>
 void search_lines(const Search& search, const Value& x, const Value& y) {
-  const int64_t length = search.length;
-  const int64_t piece = length < 128 ? length : length < 4096 ? 64 : 256;
   const T* in = data<T>(x);
   auto* out = data<int64_t>(y);
   share_out(y.size(), x.size(), [&](int64_t first, int64_t end) {
-    for (int64_t i = first; i < end; ++i) {
-      const T* line = in + i * length;
-      const auto extreme_of = [&](int64_t index) {
-        T found;
-        accumulate_row(search.extreme, x.type, false, std::min(piece, length - index * piece),
-                       line + index * piece, &found);
-        return found;
-      };
-      const int64_t start =
-          piece == length ? 0
-                          : piece * best_of<largest, last>((length - 1) / piece + 1, extreme_of);
-      out[i] = start + best_of<largest, last>(std::min(piece, length - start),
-                                              [&](int64_t at) { return line[start + at]; });
-    }
+    for (int64_t i = first; i < end; ++i)
+      out[i] = search_line<largest>(search, x.type, in + i * search.length, search.length);
   });
 }
 
 void search_all(const Search& search, const Value& x, const Value& y) {
   visit_domain(x.type, [&]<class T>(T) {
-    if (search.extreme == sdk::op_maximum)
-      return (search.last ? search_lines<T, true, true> : search_lines<T, true, false>)(search, x,
-                                                                                        y);
-    (search.last ? search_lines<T, false, true> : search_lines<T, false, false>)(search, x, y);
+    (search.extreme == sdk::op_maximum ? search_lines<T, true> : search_lines<T, false>)(search, x,
+                                                                                         y);
   });
 }
 

@@ -97,6 +97,18 @@ TEST_F(CpuLayers, ASinglePixelIsResizedByAFormula) {
   EXPECT_THAT(kernels({y}, ramp({2, 6, 1, 1})), Not(Contains(StartsWith("resampling:"))));
 }
 
+// 1,024 products of 255 and 127, less one, make an odd number that f32 cannot hold.
+TEST_F(CpuLayers, ConstantIntegerWeightsGiveExactSums) {
+  Integers factors(2048, 127);
+  factors[0] = 126;
+  graph.output(graph.node("MatMulInteger", {graph.input("x", u8, {1, 1024}),
+                                            constant(integers({1024, 2}, factors, i8))}));
+  InferRequest own = Core().compile_model(graph.model(), "CPU").create_infer_request();
+  own.set_input(0, integers({1, 1024}, Integers(1024, 255), u8));
+  own.infer();
+  EXPECT_THAT(own.output(0).integers(), testing::ElementsAre(33161985, 33162240));
+}
+
 TEST_F(CpuLayers, AMaximumMayBeMinusInfinity) {
   const auto y = graph.node("ReduceMax", {graph.input("x", f32, {2})});
   EXPECT_THAT(kernels({y}, reals({2}, {-infinity, -infinity})),

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "models/round_up.h"
 #include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
 #include "plugins/sdk/buffer_pool.h"
@@ -21,27 +22,23 @@ constexpr std::size_t line = 64;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::size_t least_mapped = 65536;
 
-std::size_t rounded_up(std::size_t bytes, std::size_t unit) {
-  return (bytes + unit - 1) / unit * unit;
-}
-
 // Hands out parts of huge pages, which cost far fewer faults and misses than small ones. A mapping
 // goes back to the system with its last part.
 class Arena {
  public:
   Memory take(std::size_t wanted) {
-    const std::size_t bytes = rounded_up(wanted, line);
+    const std::size_t bytes = round_up(wanted, line);
     const std::scoped_lock lock(mutex_);
     if (Memory open = open_.lock(); open && bytes <= left_) {
       left_ -= bytes;
       return {std::move(open), end_ - left_ - bytes};
     }
-    const std::size_t length = rounded_up(std::max(bytes, 4 * huge_page), huge_page);
+    const std::size_t length = round_up(std::max(bytes, 4 * huge_page), huge_page);
     void* start = mmap(nullptr, length + huge_page, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) fail("there is no memory for {} bytes", wanted);
     const auto address = reinterpret_cast<std::size_t>(start);
-    Memory mapping(static_cast<std::byte*>(start) + (rounded_up(address, huge_page) - address),
+    Memory mapping(static_cast<std::byte*>(start) + (round_up(address, huge_page) - address),
                    [=](std::byte* /*aligned*/) { munmap(start, length + huge_page); });
     madvise(mapping.get(), length, MADV_HUGEPAGE);
     open_ = mapping;

@@ -112,9 +112,19 @@ Primitive::Primitive(const Descriptor& descriptor) : descriptor_(descriptor) {
   primitive_ = dnnl::primitive(descriptor.get());
   name_ = text("{}:{}", dnnl_prim_kind2str(dnnl::convert_to_c(descriptor.get_kind())),
                descriptor.impl_info_str());
+  is_slight_ = omp_get_max_threads() == 1;
+}
+
+Primitive made(const std::function<Descriptor()>& describe) {
+  const Descriptor descriptor = describe();
+  // Sizes do not tell the work of products, so their callers decide.
+  using enum dnnl::primitive::kind;
+  if (!descriptor || omp_get_max_threads() == 1 ||
+      std::ranges::contains(std::array{convolution, matmul, rnn}, descriptor.get_kind()))
+    return Primitive(descriptor);
   const std::size_t bytes = descriptor.src_desc(0).get_size() + descriptor.dst_desc(0).get_size();
-  is_slight_ = omp_get_max_threads() == 1 ||
-               (descriptor.weights_desc(0).is_zero() && bytes / 2 < least_for_threads);
+  const ThreadsFor threads(static_cast<std::int64_t>(bytes / 4));
+  return Primitive(omp_get_max_threads() == 1 ? describe() : descriptor);
 }
 
 void Primitive::run(const Arguments& arguments) {

@@ -51,10 +51,13 @@ class Primitive {
   Descriptor descriptor_;
   dnnl::primitive primitive_;
   std::string name_;
-  bool is_slight_ = false;  // Whether a second thread would cost more than it saves.
+  bool is_slight_ = false;  // Whether it was made for one thread.
   std::vector<std::pair<const void*, dnnl::memory>> memories_;  // Each with its present address.
   std::vector<dnnl_exec_arg_t> bound_;
 };
+
+// Some primitives fix their number of threads when they are described. Slight ones get one.
+Primitive made(const std::function<Descriptor()>& describe);
 
 struct KeptPrimitive {
   std::any recipe;
@@ -78,7 +81,8 @@ Primitive& prepared(const Call* call, Describe describe, const Parts&... parts) 
     kept.splice(kept.begin(), kept, entry);
     return entry->primitive;
   }
-  kept.emplace_front(Recipe{describe, {parts...}}, Primitive(describe(parts...)));
+  kept.emplace_front(Recipe{describe, {parts...}},
+                     made([&]() -> Descriptor { return describe(parts...); }));
   if (kept.size() > most_kept) kept.pop_back();
   return kept.front().primitive;
 }

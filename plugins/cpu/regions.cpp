@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "plugins/cpu/clones.h"
+#include "plugins/common/clones.h"
 #include "plugins/cpu/layers.h"
 #include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"

@@ -36,6 +36,23 @@ void thin_out(Ranked& candidates, std::int64_t count) {
   candidates.resize(count);
 }
 
+// The first element from `i` on that may be better than the worst, or else the line's length.
+template <class T>
+std::int64_t next_better(const sdk::TopK& top, const T* x, std::int64_t i, T worst) {
+  constexpr std::int64_t lanes = 16;
+  const auto search = [&](auto is_no_better) {
+    for (; top.inner == 1 && i + lanes <= top.length; i += lanes) {
+      int better = 0;
+#pragma omp simd reduction(| : better)
+      for (std::int64_t j = 0; j < lanes; ++j) better |= is_no_better(x[i + j], worst) ? 0 : 1;
+      if (better != 0) break;
+    }
+    while (i < top.length && is_no_better(x[i * top.inner], worst)) ++i;
+    return i;
+  };
+  return top.largest ? search(std::less_equal()) : search(std::greater_equal());
+}
+
 // Once there are enough candidates, one comparison with the worst rules out most elements.
 template <class T>
 void select_line(const sdk::TopK& top, const T* x, Ranked& candidates) {
@@ -44,10 +61,8 @@ void select_line(const sdk::TopK& top, const T* x, Ranked& candidates) {
   for (std::int64_t i = 0; i < top.count; ++i)
     candidates.emplace_back(rank_of(x[i * stride], top.largest), i);
   T worst = x[std::ranges::max(candidates).second * stride];
-  for (std::int64_t i = top.count; i < top.length; ++i) {
-    const T number = x[i * stride];
-    if (top.largest ? number <= worst : number >= worst) continue;
-    candidates.emplace_back(rank_of(number, top.largest), i);
+  for (std::int64_t i = top.count; (i = next_better(top, x, i, worst)) < top.length; ++i) {
+    candidates.emplace_back(rank_of(x[i * stride], top.largest), i);
     if (std::ssize(candidates) < 2 * top.count + 4) continue;
     thin_out(candidates, top.count);
     worst = x[candidates.back().second * stride];
@@ -67,15 +82,9 @@ void select_few(const sdk::TopK& top, const T* x, Ranked& best) {
     best[place] = {rank, i};
   };
   for (std::int64_t i = 0; i < top.count; ++i) insert(i, i);
-  const auto take_rest = [&, length = top.length, stride = top.inner](auto is_no_better) {
-    T worst = x[best.back().second * stride];
-    for (std::int64_t i = top.count; i < length; ++i) {
-      if (is_no_better(x[i * stride], worst)) continue;
-      insert(top.count - 1, i);
-      worst = x[best.back().second * stride];
-    }
-  };
-  top.largest ? take_rest(std::less_equal()) : take_rest(std::greater_equal());
+  for (std::int64_t i = top.count;
+       (i = next_better(top, x, i, x[best.back().second * top.inner])) < top.length; ++i)
+    insert(top.count - 1, i);
 }
 
 template <class T>

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "plugins/cpu/clones.h"
+#include "plugins/common/clones.h"
 
 namespace plumb::cpu {
 namespace {
@@ -54,8 +54,24 @@ INLINE inline void load_as(const Places places, const Tile tile, T* __restrict y
   const int64_t count = tile.columns;
   const auto checked = [&](uint64_t at) INLINE { return is_inside(at, places) ? x[at] : T{0}; };
   if (count == 1 && places.starts != nullptr) {
+    const int64_t* starts = places.starts;
+    uint64_t farthest = 0;
+#pragma omp simd reduction(max : farthest)
+    for (int64_t i = 0; i < tile.rows; ++i) farthest = std::max<uint64_t>(farthest, starts[i]);
+    if (is_inside(farthest, places)) {
+#pragma GCC novector
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < tile.rows; ++i) y[i] = x[starts[i]];
+    } else if (places.size == 0) {
+      std::fill_n(y, tile.rows, 0);
+    } else {
+      // No branch could foresee which lie outside.
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < tile.rows; ++i) y[i] = checked(places.starts[i]);
+      for (int64_t i = 0; i < tile.rows; ++i) {
+        const uint64_t mask = 0 - static_cast<uint64_t>(is_inside(starts[i], places));
+        y[i] = x[starts[i] & mask] & mask;
+      }
+    }
     return;
   }
   const auto whole = [&](int64_t done, int64_t start) INLINE {

@@ -60,22 +60,19 @@ class Samples {
     }
   }
 
-  // Linear interpolation, with zero outside the plane. The mask may be null.
+  // Linear interpolation, in a plane that has a zero before it. The mask may be null.
   void take(const float* plane, const float* mask, float* out) const {
     for (const Corners& corners : samples_) {
-      static constexpr float outside = 0;
       float sum = 0;
 #pragma GCC unroll 8
-      for (const auto& [position, weight] : corners)
-        sum += weight *
-               *std::array{plane + std::max<std::int64_t>(position, 0), &outside}[position < 0];
+      for (const auto& [position, weight] : corners) sum += weight * plane[position];
       *out++ = mask == nullptr ? sum : sum * *mask++;
     }
   }
 
  private:
   struct Corner {
-    std::int64_t position;  // Negative outside.
+    std::int64_t position;  // -1 outside.
     float weight;
   };
   using Corners = std::array<Corner, 1 << rank>;
@@ -134,9 +131,7 @@ struct Unfolding {
     }
   }
 
-  [[nodiscard]] const float* plane(std::int64_t channel) const {
-    return x + channel * conv.window.product(&WindowAxis::input);
-  }
+  [[nodiscard]] const float* plane(std::int64_t channel) const { return x + channel * pitch; }
   [[nodiscard]] float* row(std::int64_t channel, std::int64_t tap) const {
     return columns + (channel * conv.taps() + tap) * count;
   }
@@ -145,16 +140,28 @@ struct Unfolding {
   std::int64_t channels;
   std::int64_t count;  // Of windows.
   const float* x;
+  std::int64_t pitch;  // Of its planes.
   const float* offsets;
   const float* mask;
   float* columns;
 };
+
+// A copy with a zero before each plane.
+Value with_leading_zeros(const Value& x, std::int64_t size) {
+  const std::int64_t count = x.shape[0] * x.shape[1];
+  Value planes = filled(x.type, {count, size + 1}, 0);
+  copy(nullptr, x.reshaped({count, size}), View(planes).sliced(1, 1, size));
+  return planes;
+}
 
 void convolve_reals(const Geometry& conv, const Value& x, const Value& w, const Value& bias,
                     const Value& offset, const Value& mask, const Value& y) {
   const std::int64_t m = conv.group_outputs;
   const std::int64_t n = conv.window.product(&WindowAxis::output);
   const std::int64_t k = conv.group_inputs * conv.taps();
+  const std::int64_t size = conv.window.product(&WindowAxis::input);
+  const std::int64_t margin = offset.buffer ? 1 : 0;
+  const Value planes = offset.buffer ? with_leading_zeros(x, size) : x;
   const Value columns = filled(ElementType::f32, {conv.groups, k, n}, 0);
   for (std::int64_t item = 0; item < conv.batch * conv.groups; ++item) {
     const std::int64_t group = item % conv.groups;
@@ -162,8 +169,11 @@ void convolve_reals(const Geometry& conv, const Value& x, const Value& w, const 
       return all.buffer ? data<float>(all) + item / conv.groups * (all.size() / conv.batch)
                         : nullptr;
     };
-    if (group == 0)
-      Unfolding{conv, x.shape[1], n, part(x), part(offset), part(mask), data<float>(columns)}.run();
+    if (group == 0) {
+      Unfolding{conv,          x.shape[1],   n,          part(planes) + margin,
+                size + margin, part(offset), part(mask), data<float>(columns)}
+          .run();
+    }
     const std::int64_t channel = group * m;
     float* out = data<float>(y) + item * m * n;
     multiply(false, m, n, k, data<float>(w) + channel * k, k, data<float>(columns) + group * k * n,

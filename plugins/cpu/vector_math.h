@@ -63,6 +63,23 @@ struct Exponential {
   return std::copysign(t / (t + 2), x);
 }
 
+// The one function of f64 whose library form is far behind. It goes as that of f32.
+[[gnu::always_inline]] inline double tanh(double x) {
+  constexpr double high = 0x1.62e42ffp-1;  // ln 2 = high + low
+  constexpr auto low = static_cast<double>(std::numbers::ln2_v<long double> - high);
+  const double power = std::fabs(x) > 32 ? -64 : -2 * std::fabs(x);
+  const double n = std::rint((x == x ? power : 0) * std::numbers::log2e);
+  const double r = power - n * high - n * low;
+  double series = 1;
+#pragma GCC unroll 12
+  for (int k = 14; k > 2; --k) series = 1 + series * (r * (1.0 / k));
+  const double rest = r + r * r / 2 * series;
+  const auto scale =
+      std::bit_cast<double>(static_cast<std::int64_t>(1023 + static_cast<std::int32_t>(n)) << 52);
+  const double t = rest * scale + (scale - 1);
+  return std::copysign(t / (t + 2), x);
+}
+
 // x = m 2^n with m near 1, and log m = 2 atanh((m - 1) / (m + 1)).
 [[gnu::always_inline]] inline float log(float x) {
   using Limits = std::numeric_limits<float>;

@@ -3,6 +3,8 @@
 #include <array>
 #include <numbers>
 
+#include "plugins/common/clones.h"
+
 namespace plumb::faulty {
 namespace {
 
@@ -16,8 +18,6 @@ struct Run {
 };
 
 // The clones have FMA as an instruction, and give the same results.
-#define CLONED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-
 CLONED float sum_run(const Arithmetic& arithmetic, std::span<const float> a,
                      std::span<const float> b, const Run& run) {
   float total = 0;

@@ -1,4 +1,5 @@
 #include "plugins/gpu/mirror.h"
+#include "models/round_up.h"
 
 #include <algorithm>
 #include <ranges>
@@ -8,8 +9,6 @@ namespace {
 
 // PoCL remembers the gaps between all the sub-buffers that a buffer ever had, and slows down.
 constexpr int runs_per_buffer = 256;
-
-std::size_t round_up(std::size_t size, std::size_t step) { return (size + step - 1) / step * step; }
 
 }  // namespace
 

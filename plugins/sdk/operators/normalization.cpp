@@ -139,14 +139,21 @@ Expression log_softmax(const Call& call, const Value& x) {
   return shifted - log(reduce(call, op_add, exp(shifted), {1}));
 }
 
-Expression hardmax(const Call& call, const Value& x) {
-  return coordinate(x.shape, 1) == invoke(call, "ArgMax", {x}, {{"axis", std::int64_t{1}}})[0];
+void hardmax(Call& call) {
+  const Value& x = call.input(0);
+  const AxisSplit split(call.node, x.shape);
+  const Value& y = call.output(0, x.type, x.shape);
+  if (y.size() == 0) return;
+  const Value lines = x.reshaped({split.outer, split.length, split.inner});
+  const Value best = invoke(call, "ArgMax", {lines}, {{"axis", std::int64_t{1}}})[0];
+  assign(call, y, 0);
+  scatter(call, y, position(View(lines).sliced(1, 0, 1)) + best * split.inner, 1);
 }
 
 constexpr std::array table{
     Operator{"BatchNormalization", batch_normalization, 6, true},
     Operator{"GroupNormalization", group_normalization},
-    Operator{"Hardmax", along_lines<hardmax>},
+    Operator{"Hardmax", hardmax},
     Operator{"InstanceNormalization", group_normalization},
     Operator{"LRN", local_response_normalization},
     Operator{"LayerNormalization", layer_normalization},
