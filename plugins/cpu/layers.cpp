@@ -90,6 +90,7 @@ std::span<const sdk::Operator> layer_operators() {
       Operator{"GRU", recurrent},
       Operator{"GlobalAveragePool", either<global_average>},
       Operator{"GlobalMaxPool", either<reduction<reduction_max>>},
+      Operator{"GridSample", either<sample_grid>},
       Operator{"LSTM", recurrent},
       Operator{"MaxRoiPool", either<pool_regions>},
       Operator{"RNN", recurrent},

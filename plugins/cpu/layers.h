@@ -24,9 +24,10 @@ bool run(Call& call, Primitive& primitive, const Layout& result, Arguments argum
 bool concat(Call& call);
 bool resample(Call& call);
 
-// These two have loops of their own, for the types that the primitives take.
+// These three have loops of their own, for the types that the primitives take.
 bool align_regions(Call& call);
 bool pool_regions(Call& call);
+bool sample_grid(Call& call);
 
 // This one goes the shared way by itself.
 void recurrent(Call& call);

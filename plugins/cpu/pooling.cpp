@@ -6,6 +6,7 @@
 #include "plugins/cpu/primitive.h"
 #include "plugins/cpu/recording.h"
 #include "plugins/cpu/taps.h"
+#include "plugins/cpu/threads.h"
 
 namespace plumb::cpu {
 namespace {
@@ -18,13 +19,16 @@ template <class Visit>
 void for_each_pooled(const Window& window, std::int64_t planes, Visit visit) {
   const std::int64_t inputs = window.product(&WindowAxis::input);
   const std::int64_t outputs = window.product(&WindowAxis::output);
-  for (std::int64_t plane = 0; plane < planes; ++plane) {
-    for (std::int64_t tap = 0; tap < window.product(&WindowAxis::kernel); ++tap) {
-      for_each_meeting(window, false, tap, [&](std::int64_t o, std::int64_t i) {
-        visit(plane * outputs + o, plane * inputs + i);
-      });
+  const std::int64_t taps = window.product(&WindowAxis::kernel);
+  share_out(planes, 4 * planes * outputs * taps, [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t plane = first; plane < end; ++plane) {
+      for (std::int64_t tap = 0; tap < taps; ++tap) {
+        for_each_meeting(window, false, tap, [&](std::int64_t o, std::int64_t i) {
+          visit(plane * outputs + o, plane * inputs + i);
+        });
+      }
     }
-  }
+  });
 }
 
 void max_pool(const Window& window, bool column_major, const Value& x, const Value& y,

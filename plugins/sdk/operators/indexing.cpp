@@ -9,9 +9,10 @@ using enum ElementType;
 // An index that is out of range gives a position far before the start, so it reads 0 and writes
 // nothing. A device cannot refuse it without waiting for its kernels.
 Expression offset_of(const Expression& index, std::int64_t length, std::int64_t stride) {
-  const Expression wide = index.as(i64);
-  const Expression wrapped = where(wide < 0, wide + length, wide);
-  return where(wrapped.as(u64) < length, stride == 1 ? wrapped : wrapped * stride, nowhere);
+  // Without a sign, what is negative is larger than any length.
+  const Expression given = index.as(i64).as(u64);
+  const Expression wrapped = min(given, given + length);
+  return where(wrapped < length, stride == 1 ? wrapped : wrapped * stride, nowhere).as(i64);
 }
 
 void gather_along(Call& call, const Value& x, std::size_t axis, const Value& indices) {
