@@ -28,6 +28,7 @@ constexpr std::array table{
     Operator{"TopK", top_k},
     Operator{"ArgMax", arg_extreme},
     Operator{"ArgMin", arg_extreme},
+    Operator{"GatherElements", gather_elements},
     Operator{"MatMulInteger", integer_product},
     Operator{"Det", determinant},
     Operator{"NonMaxSuppression", suppress_non_maxima},

@@ -27,6 +27,7 @@ void integer_product(Call& call);
 void determinant(Call& call);
 void top_k(Call& call);
 void arg_extreme(Call& call);
+void gather_elements(Call& call);
 void suppress_non_maxima(Call& call);
 
 std::span<const sdk::Operator> layer_operators();

@@ -52,6 +52,8 @@ void Routine::compile(const sdk::Formula& formula) {
 std::int64_t Routine::cost_of(const Step& step) const {
   if (step.action == Action::idle || step.brief) return 0;
   if (step.action == Action::fetch || step.action == Action::scatter) return 4;
+  if (step.action == Action::load || step.action == Action::store)
+    return std::abs(tiling.across().strides[step.instruction]) > 1 ? 6 : 1;
   const sdk::Operation operation = formula_->code[step.instruction].operation;
   if (step.action != Action::apply) return 1;
   if (operation >= FIRST_LIBRARY_FUNCTION) return step.type == f32 ? 6 : 64;
