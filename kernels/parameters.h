@@ -55,7 +55,9 @@ typedef struct {
   int run_step;   // These three are in elements.
   int channel_step;
   int item_step;
-  int lookahead;  // In channels: what is asked of memory ahead of its stage.
+  int product_step;  // Of a right operand in blocks, whose steps are all in uint4s.
+  int block_shift;   // Two to this many runs of neighbouring channels share a tap.
+  int lookahead;     // In channels: what is asked of memory ahead of its stage.
 
   Divisor line;  // The columns that one line of slots serves.
   int column_slots;
@@ -64,9 +66,9 @@ typedef struct {
   int stage_steps;  // The product of those two.
   int tap_slots;
 
-  int careful;      // See tensor/terms.cl.
-  int paired;       // Whether two slots' 16-bit elements make an aligned word.
-  int stores_four;  // Whether four columns' outputs make an aligned vector.
+  int careful;   // See tensor/terms.cl.
+  int paired;    // Whether two slots' 16-bit elements make an aligned word.
+  int row_step;  // Between the outputs of a column.
 } TensorPlan;
 
 typedef struct {

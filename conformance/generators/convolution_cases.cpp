@@ -171,13 +171,28 @@ void real_sizes(Cases& cases) {
   }
 }
 
+// Only products this large repay a pass that lays their input out in blocks of channels.
+void blocked_sizes(Cases& cases) {
+  add(cases, with_constants({square_window({65, 66}, 3, 1, 1), 2, 1, 36, 250}));
+  const auto in_f16 = [](Layer layer) {
+    layer.type = 1;
+    return with_constants(layer);
+  };
+  add(cases, in_f16({square_window({65, 66}, 2, 1, 1), 2, 1, 30, 250}));
+  add(cases, in_f16({square_window({131, 129}, 1, 2, 0), 2, 1, 30, 250}));
+  CaseSpec drifting = in_f16({square_window({65, 65}, 3, 1, 1), 2, 1, 90, 250}).spec(cases.op);
+  drifting.fills = {Fill::positive};
+  cases.add(drifting);
+}
+
 // A GPU takes its larger tiles only where they fill it, and has kernels for common small groups.
 void tuned_sizes(Cases& cases) {
   if (is_deformable(cases)) return;
   cases.section("tuned sizes");
   std::vector<Layer> layers{{square_window({65, 67}, 1, 1, 0), 2, 1, 25, 120}};
   if (cases.op != "Conv") return add(cases, layers.front());
-  layers.push_back({square_window({66, 68}, 2, 1, 0), 2, 1, 32, 250});
+  blocked_sizes(cases);
+  layers.push_back({square_window({66, 68}, 2, 1, 0), 2, 1, 33, 250});
   layers.push_back({square_window({131, 130}, 3, 1, 1), 3, 1, 3, 35});
   for (const std::int64_t stride : {1, 2}) {
     layers.push_back({square_window({17, 19}, 3, stride, 1), 2, 1, 3, 16});
@@ -186,14 +201,19 @@ void tuned_sizes(Cases& cases) {
       layers.push_back({square_window({17, 19}, side, stride, side / 2), 2, 3, 1, 1});
     }
   }
+  layers.push_back({square_window({17, 20}, 3, 1, 1), 2, 3, 4, 4});
+  for (const std::int64_t side : {3, 5, 7}) {
+    layers.push_back({square_window({17, 20}, side, 1, side / 2), 2, 3, 1, 1});
+  }
   for (int type = 0; type < convolution_type_count(cases.op); ++type) {
     for (Layer& layer : layers) {
       layer.type = type;
       add(cases, with_constants(layer));
     }
     // Tensor cores drift on long sums of like signs, and factors that are split lose infinities.
-    for (const std::int64_t channels : {5, 100, 2200}) {
-      Layer layer{square_window({3, 4}, 3, 1, 1), 1, 1, channels, 12};
+    for (const std::int64_t channels : {5, 100, 2200, 19000}) {
+      const std::int64_t side = channels < 19000 ? 3 : 1;
+      Layer layer{square_window({3, 4}, side, 1, side / 2), 1, 1, channels, 12};
       layer.type = type;
       CaseSpec spec = layer.spec(cases.op);
       spec.fills = {Fill::positive, Fill::scaled};

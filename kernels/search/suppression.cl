@@ -4,8 +4,8 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 // Both keep a NaN, so that a box with one covers nothing.
-float2 least(float2 a, float2 b) { return a < b | a != a ? a : b; }
-float2 greatest(float2 a, float2 b) { return a > b | a != a ? a : b; }
+float2 least(float2 a, float2 b) { return select(b, a, a < b || isnan(a)); }
+float2 greatest(float2 a, float2 b) { return select(b, a, a > b || isnan(a)); }
 
 // The low corner, then the high one.
 float4 corners(global const float* boxes, int index, bool centred) {

@@ -9,9 +9,15 @@ typedef struct {
   int ahead;     // From its first element to the run that a later stage will want, or 0.
 } Run;
 
+// The tap of a run, and last its block of channels.
+int4 split_run(const TensorPlan* plan, int index) {
+  const int4 tap = split_tap(&plan->window, index >> plan->block_shift);
+  return (int4)(tap.xyz, (tap.w << plan->block_shift) + (index & ((1 << plan->block_shift) - 1)));
+}
+
 Run locate_run(const TensorPlan* plan, int index) {
   const Window* window = &plan->window;
-  const int4 tap = split_tap(window, index);
+  const int4 tap = split_run(plan, index);
   const int3 at = tap.xyz * PER_AXIS(window, dilation);
   const int channel = plan->downwards ? tap.w : 8 * tap.w;
   const int length = plan->downwards ? plan->height - at.y : plan->channels - channel;
@@ -26,7 +32,7 @@ Run locate_run(const TensorPlan* plan, int index) {
 int term_of(const TensorPlan* plan, int index, int element, int shared_tap) {
   const Window* window = &plan->window;
   const Run run = locate_run(plan, index);
-  const int4 tap = split_tap(window, index);
+  const int4 tap = split_run(plan, index);
   const int channel = run.channel + (plan->downwards ? 0 : element);
   const int y = plan->downwards ? 8 * tap.y + element : tap.y;
   const int row = (channel * window->z.taps.value + tap.z) * plan->height + y;
@@ -57,7 +63,8 @@ int4 locate_slot(const TensorPlan* plan, int slot) {
 
 // With `paired`, each word also holds the element of the next slot.
 INLINE void fetch_run(uint* words, const TensorPlan* plan, global const Bits* input, int4 source,
-                      Run run, int lane, bool downwards, bool paired) {
+                      Run run, int lane, bool paired) {
+  const bool downwards = plan->downwards;
   const int4 at = as_int4(as_uint4(source) + as_uint4(run.step));
   uint present =
       in_input(&plan->window, (int3)(at.x, downwards ? 0 : at.y, at.z)) ? run.present : 0;
@@ -76,22 +83,29 @@ INLINE void fetch_run(uint* words, const TensorPlan* plan, global const Bits* in
   if (run.ahead) prefetch_to_l2(first + (run.ahead + lane % 8 * plan->channel_step));
 }
 
+// The 16 bytes of a slot that a run makes: one of four quarters, or for one of two paired slots.
 #if ELEMENT_BYTES == 4
-void put_run(local uint4* slot, const uint* words, bool careful, bool paired) {
-  EACH(i, 2) {
-    const uint2 a = split(as_float(words[4 * i]), careful, false);
-    const uint2 b = split(as_float(words[4 * i + 1]), careful, false);
-    const uint2 c = split(as_float(words[4 * i + 2]), careful, false);
-    const uint2 d = split(as_float(words[4 * i + 3]), careful, false);
-    slot[i * SLOTS] = (uint4)(a.x, b.x, c.x, d.x);
-    slot[(i + 2) * SLOTS] = (uint4)(a.y, b.y, c.y, d.y);
-  }
+#define PIECES(paired) 4
+#define PIECE_STEP(slots) (slots)
+INLINE uint4 piece_of(const uint* words, int piece, bool careful) {
+  uint2 parts[4];
+  EACH(i, 4) parts[i] = split(as_float(words[piece % 2 * 4 + i]), careful, false);
+  const uint8 both = (uint8)(parts[0], parts[1], parts[2], parts[3]);
+  return piece < 2 ? both.even : both.odd;
 }
 #else
-void put_run(local uint4* slot, const uint* words, bool careful, bool paired) {
+#define PIECES(paired) ((paired) ? 2 : 1)
+#define PIECE_STEP(slots) 1
+INLINE uint4 piece_of(const uint* words, int piece, bool careful) {
   const uint4 even = (uint4)(words[0], words[2], words[4], words[6]);
   const uint4 odd = (uint4)(words[1], words[3], words[5], words[7]);
-  slot[0] = (even & 0xffff) | odd << 16;
-  if (paired) slot[1] = even >> 16 | (odd & 0xffff0000);
+  return piece == 0 ? (even & 0xffff) | odd << 16 : even >> 16 | (odd & 0xffff0000);
 }
 #endif
+
+// For local and global memory alike.
+#define PUT_RUN(slot, slots, words, careful, paired)                       \
+  EACH(piece, PIECES(true)) {                                              \
+    if (piece < PIECES(paired))                                            \
+      (slot)[piece * PIECE_STEP(slots)] = piece_of(words, piece, careful); \
+  }

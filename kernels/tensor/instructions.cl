@@ -32,15 +32,41 @@ FETCH(32)
 #define RIGHT_ADDRESS(quarters, lane, slot_of) \
   (uint)(size_t)((quarters) + (lane) / 8 * SLOTS + slot_of((lane) % 8))
 
-void fetch_right(Right* halves, RightAddress address, int shift) {
-  uint4 b;
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
-               : "=r"(b.x), "=r"(b.y), "=r"(b.z), "=r"(b.w)
-               : "r"(address + 16 * shift)
-               : "memory");
-  halves[0] = b.xy;
+#define FETCH_MATRICES(form, address)                                                  \
+  uint4 b;                                                                             \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0,%1,%2,%3}, [%4];" \
+               : "=r"(b.x), "=r"(b.y), "=r"(b.z), "=r"(b.w)                            \
+               : "r"(address)                                                          \
+               : "memory");                                                            \
+  halves[0] = b.xy;                                                                    \
   halves[1] = b.zw;
+
+void fetch_right(Right* halves, RightAddress address, int shift) {
+  FETCH_MATRICES("", address + 16 * shift)
 }
+
+// Lane l tells where the l-th terms of the 8 columns lie.
+void fetch_transposed(Right* halves,
+                      local const void* row){FETCH_MATRICES(".trans", (uint)(size_t)row)}
+// Starts a copy, or unless it is `wanted` fills with zeros.
+#define COPY(bytes, caches)                                                        \
+  void copy_##bytes(local void* target, global const void* source, bool wanted) {  \
+    asm volatile("cp.async." caches ".shared.global [%0], [%1], " #bytes ", %2;"   \
+                 :                                                                 \
+                 : "r"((uint)(size_t)target), "l"(source), "r"(wanted ? bytes : 0) \
+                 : "memory");                                                      \
+  }
+
+COPY(4, "ca") COPY(8, "ca") COPY(16, "cg")
+
+    void commit_copies(void) {
+  asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+void await_all_copies(void) { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+// Waits for the work-item's own copies, but for the last few commits.
+#define AWAIT_COPIES(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 
 #define MULTIPLY(name, shape, type)                                                       \
   float4 name(Left a, Right b, float4 c) {                                                \
@@ -67,7 +93,9 @@ MULTIPLY(bf16_multiply, "m16n8k16", "bf16")
 PAIR(f16)
 PAIR(bf16)
 
-void prefetch_to_l1(global const void* p) { asm volatile("prefetch.global.L1 [%0];" ::"l"(p)); }
+// By a copy that nothing waits for, since the prefetch instruction stops short of this cache.
+#define prefetch_to_l1(p, sink) copy_4(sink, p, true)
+
 void prefetch_to_l2(global const void* p) { asm volatile("prefetch.global.L2 [%0];" ::"l"(p)); }
 
 void warp_barrier(void) { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }

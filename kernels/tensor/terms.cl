@@ -14,6 +14,7 @@
 // holds the number and its remainder in bf16, and two products are good to 96.
 #define RUNS 1
 typedef uint Bits;
+#define copy_four copy_16
 
 // Keeps the remainder of the smallest normal number from underflowing. What overflows instead
 // leaves a sum that is not finite, as an infinity or a NaN does, and such a sum is done again.
@@ -44,6 +45,7 @@ void store_four(global Stored* p, float4 y) { *(global float4*)p = y; }
 // 32 numbers as they are.
 #define RUNS 4
 typedef ushort Bits;
+#define copy_four copy_8
 #define SUM_SCALE 1.0f
 
 #define multiply PASTE(T, _multiply)

@@ -36,7 +36,8 @@ struct Patch {
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t channels;
-  bool square;  // In a build for the window's side and stride.
+  bool square;           // In a build for the window's side and stride.
+  bool aligned = false;  // Over vectors of the input.
 };
 
 bool is_square(const sdk::Window& window, std::int64_t side, std::int64_t stride) {
@@ -52,6 +53,13 @@ Patch choose_patch(const sdk::Convolution& conv) {
   const auto has_side = [&](std::int64_t side) {
     return is_square(conv.window, side, 1) || is_square(conv.window, side, 2);
   };
+  const sdk::WindowAxis& x = conv.window.axes.back();
+  if (conv.groups > 1 && is_square(conv.window, x.kernel, 1) && x.input % 4 == 0 &&
+      x.output == x.input && 2 * x.pad_begin + 1 == x.kernel) {
+    const std::int64_t rows = conv.x.type == ElementType::f32 ? 2 : 4;
+    if (x.kernel == 3 && conv.group_outputs % 4 == 0) return {rows, 4, 4, true, true};
+    if (x.kernel >= 3 && x.kernel <= 7) return {4, 4, 1, true, true};
+  }
   if (conv.group_outputs % 8 == 0 && has_side(3)) return {4, 1, 8, true};
   if (conv.group_outputs % 4 == 0 && is_square(conv.window, 3, 1)) return {4, 2, 4, true};
   if (has_side(3) || has_side(5) || is_square(conv.window, 7, 1)) return {7, 2, 1, true};
@@ -83,6 +91,10 @@ void launch_direct(const Call& call, const sdk::Convolution& conv, Product produ
   if (patch.square) {
     source.defines += text(" -DSIDE={} -DSTRIDE={}", y.kernel, y.stride);
     name += text("_{0}x{0}_stride{1}_channels{2}", y.kernel, y.stride, patch.channels);
+  }
+  if (patch.aligned) {
+    source.defines += " -DALIGNED";
+    name += "_aligned";
   }
   product.operands.insert(product.operands.begin(), {count, across, down, group_blocks, groups});
   launch(call, source, count, product.operands, name);

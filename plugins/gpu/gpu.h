@@ -48,8 +48,12 @@ class Gpu : public sdk::Backend {
   [[nodiscard]] cl_context context() const { return context_.get(); }
   [[nodiscard]] Products products() const { return products_; }
 
-  // What products are planned for. An emulator takes the decisions of an H100.
-  [[nodiscard]] int compute_units() const { return device_.emulated ? 132 : device_.compute_units; }
+  // What products are planned for. An emulator takes the decisions of an H100. Emulated tensor
+  // cores are so slow that a small case must fill them.
+  [[nodiscard]] int compute_units() const {
+    if (products_ == Products::emulated_tensor) return 4;
+    return device_.emulated ? 132 : device_.compute_units;
+  }
 
   // The size of a work-group that has a long job to itself. An emulator gains nothing by width.
   [[nodiscard]] int wide_group() const { return device_.emulated ? 64 : 256; }

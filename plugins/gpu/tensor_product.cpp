@@ -1,97 +1,30 @@
 // Plans and launches kernels/tensor/product.cl.
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <ranges>
 
-#include "plugins/gpu/product.h"
+#include "plugins/gpu/tensor_choice.h"
 
 namespace plumb::gpu {
 namespace {
 
 using sdk::WindowAxis;
 
-constexpr std::int64_t run_length = 8;
-
-struct Tile {
-  int rows;
-  int columns;
-  int warp_rows;
-  int warp_columns;
-  int resident;  // Work-groups that the registers of one multiprocessor hold.
-
-  [[nodiscard]] int group_size() const { return rows / warp_rows * columns / warp_columns * 32; }
-
-  // Room for a stride of 2, or for two runs.
-  [[nodiscard]] int slots() const { return 2 * columns + 48; }
-};
-
-struct Choice {
-  Tile tile;
-  std::int64_t parts;
-};
-
-// A step takes one run of f32, or four of a 16-bit type.
-std::int64_t runs_in_step(ElementType type) { return type == ElementType::f32 ? 1 : 4; }
-
-// Larger tiles reuse more, but waste more at the edges and leave fewer groups. Each costs a build,
-// so a type has only those that pay.
-Tile choose_tile(const Product& product, ElementType type, std::int64_t steps, std::int64_t units) {
-  const Tile flat{32, 128, 32, 32, 4};
-  const Tile small{64, 64, 32, 32, 4};
-  const Tile wide{64, 128, 32, 64, 3};
-  const Tile large{128, 64, 32, 64, 3};
-  const Tile tall{256, 64, 64, 64, 2};
-  const auto count = [&](const Tile& tile) { return product.tiles(tile.rows, tile.columns); };
-  const auto padded = [&](const Tile& tile) {
-    return divide_up(product.size.rows, tile.rows) * tile.rows;
-  };
-  const auto suits = [&](const Tile& tile) { return 10 * padded(tile) <= 11 * padded(small); };
-  if (type == ElementType::bf16) return small;
-  if (product.size.rows <= flat.rows) return flat;
-  if (type == ElementType::f32 && suits(tall) && count(tall) >= units) return tall;
-  if (suits(large) && count(large) * std::max<std::int64_t>(steps, 80) >= 80 * units) return large;
-  return count(wide) >= (type == ElementType::f16 ? 1 : 3) * units ? wide : small;
-}
-
-// Splitting the terms fills the card, and its last wave of groups. The costs are in steps, and
-// were fitted on an H100.
-Choice choose(const Call& call, const Product& product, ElementType type) {
-  const std::int64_t units = gpu_of(call).compute_units();
-  const std::int64_t steps = divide_up(product.size.inner, run_length * runs_in_step(type));
-  const Tile tile = choose_tile(product, type, steps, units);
-  const std::int64_t tiles = product.tiles(tile.rows, tile.columns);
-  const auto cost = [&](std::int64_t parts) {
-    const std::int64_t groups = divide_up(tiles * parts, units);
-    const double waves = 0.5 * static_cast<double>(groups) / tile.resident +
-                         0.5 * static_cast<double>(divide_up(groups, tile.resident));
-    const auto share = static_cast<double>(parts);
-    return waves * (static_cast<double>(steps) / share + 2) + (parts > 1 ? 2 + 0.4 * share : 0);
-  };
-  const auto is_possible = [&](std::int64_t parts) {
-    return parts == 1 || tiles * parts <= std::min(9 * units, Gpu::counter_count);
-  };
-  constexpr std::array splits{1, 2, 3, 4, 6, 8, 12, 16, 24};
-  return {tile, std::ranges::min(splits | std::views::filter(is_possible), {}, cost)};
-}
-
 // The most slots that a tile's columns span, where the taps along the axis share them.
-std::int64_t slots_spanned(const WindowAxis& x, const Tile& tile) {
+std::int64_t slots_spanned(const WindowAxis& x, const TensorTile& tile) {
   const std::int64_t steps = tile.columns - 1;
   return steps * x.stride + divide_up(steps, x.output) * (x.extent() - x.stride) + x.extent();
 }
 
-bool shares_taps(const WindowAxis& x, const Tile& tile, std::int64_t columns) {
+bool shares_taps(const WindowAxis& x, const TensorTile& tile, std::int64_t columns) {
   return x.kernel > x.stride && slots_spanned(x, tile) <= tile.slots() &&
          columns * x.stride + columns / x.output * (x.extent() - x.stride) <= most_elements;
 }
 
-bool is_dense(const WindowAxis& axis) {
-  return axis.kernel == 1 && axis.stride == 1 && axis.pad_begin == 0 && axis.output == axis.input;
-}
-
 // Turns the product's window into that of the slots and runs. Returns the runs.
-std::int64_t plan_gathering(TensorPlan& plan, const TensorOperands& operands, const Tile& tile) {
+std::int64_t plan_gathering(TensorPlan& plan, const TensorOperands& operands,
+                            const TensorTile& tile) {
   sdk::Window window = operands.window;
   auto& [z, y, x] = window.axes;
   plan.channels = to_int(operands.channels);
@@ -109,7 +42,11 @@ std::int64_t plan_gathering(TensorPlan& plan, const TensorOperands& operands, co
   }
   std::int64_t blocks = divide_up(operands.channels, run_length);
   const std::int64_t row_runs = divide_up(y.kernel, run_length);
-  if (y.dilation == 1 && operands.channels * row_runs < blocks * y.kernel) {
+  if (tile.feed == Feed::blocks) {
+    const std::int64_t together = runs_in_step(operands.left.type);
+    plan.block_shift = std::countr_zero<std::uint64_t>(together);
+    blocks = divide_up(blocks, together) * together;
+  } else if (y.dilation == 1 && operands.channels * row_runs < blocks * y.kernel) {
     plan.downwards = 1;
     plan.run_step = to_int(x.input);
     blocks = operands.channels;
@@ -129,7 +66,8 @@ bool needs_three_products(const TensorOperands& operands, std::int64_t terms) {
   return terms < 128 || (padded && operands.channels < 32);
 }
 
-TensorPlan plan_of(const Product& product, const TensorOperands& operands, const Choice& choice) {
+TensorPlan plan_of(const Product& product, const TensorOperands& operands,
+                   const TensorChoice& choice) {
   const auto& [tile, parts] = choice;
   const bool wide = operands.left.type == ElementType::f32;
   TensorPlan plan{.size = product.size,
@@ -140,7 +78,9 @@ TensorPlan plan_of(const Product& product, const TensorOperands& operands, const
   // One run would leave half of the work-items with nothing to fetch.
   const bool fits_twice =
       plan.shared_taps == 1 || 2 * slots_spanned(operands.window.axes.back(), tile) <= tile.slots();
-  plan.depth = wide && fits_twice && 2 * tile.columns == tile.group_size() ? 2 : 1;
+  const bool gathers_twice =
+      tile.feed == Feed::gathering && fits_twice && 2 * tile.columns == tile.group_size();
+  plan.depth = wide && (gathers_twice || tile.feed == Feed::planes) ? 2 : 1;
   plan.stage_steps = plan.shared_taps * plan.depth;
   const std::int64_t stage_runs = runs_in_step(operands.left.type) * plan.depth;
   plan.stages = to_int(divide_up(runs, stage_runs));
@@ -152,22 +92,32 @@ TensorPlan plan_of(const Product& product, const TensorOperands& operands, const
   plan.careful =
       wide ? needs_three_products(operands, product.size.inner)
            : stage_runs * run_length * plan.part_stages * plan.shared_taps > most_uncarried_terms;
-  plan.paired =
-      std::ranges::all_of(operands.window.axes, is_dense) && operands.channel_step % 2 == 0;
   if (plan.downwards == 0) plan.lookahead = to_int(2 * stage_runs * run_length);
-  plan.stores_four = operands.adjacent_columns % 4 == 0;
+  plan.row_step = to_int(operands.adjacent_columns);
   return plan;
 }
 
 KernelSource source_of(const Call& call, const Product& product, const TensorOperands& operands,
-                       std::string_view file, std::string entry) {
+                       std::initializer_list<std::string_view> files, std::string entry) {
   KernelSource source = product.source;
   const bool emulated = gpu_of(call).products() == Products::emulated_tensor;
   source.files.insert(source.files.end(),
                       {operands.file, emulated ? "tensor/emulation.cl" : "tensor/instructions.cl",
-                       "tensor/terms.cl", "tensor/gather.cl", file});
+                       "tensor/terms.cl", "tensor/gather.cl"});
+  source.files.append_range(files);
   source.entry = std::move(entry);
   return source;
+}
+
+struct FeedSource {
+  std::string_view suffix;  // Of the kernel's name.
+  std::vector<std::string_view> files;
+};
+
+FeedSource source_of(Feed feed) {
+  if (feed == Feed::planes) return {"_planes", {"tensor/planes.cl", "tensor/stream.cl"}};
+  if (feed == Feed::gathering) return {"", {"tensor/slots.cl", "tensor/gathering.cl"}};
+  return {"_blocks", {"tensor/slots.cl", "tensor/blocks.cl", "tensor/stream.cl"}};
 }
 
 // Padded to whole tiles and runs, the left operand may outgrow 32-bit indices.
@@ -186,17 +136,17 @@ struct PackedConstant {
 
 Value packed_left(const Call& call, const Product& product, const TensorOperands& operands,
                   const TensorPlan& plan) {
-  Integers layout{plan.row_blocks.value, plan.shared_taps, plan.depth, plan.downwards,
-                  plan.careful};
+  Integers layout{plan.row_blocks.value, plan.shared_taps, plan.depth,
+                  plan.downwards,        plan.block_shift, plan.careful};
   layout.append_range(operands.batch);
   const auto* kept = std::any_cast<PackedConstant>(&call.state);
   if (kept != nullptr && kept->layout == layout) return kept->packed;
 
-  // The product reads one step past the last, and asks for a second.
+  // The product reads one step past the last, and asks for up to two more.
   const std::int64_t step_lanes = plan.row_blocks.value * 32;
   const std::int64_t count = product.count * plan.stages * plan.stage_steps * step_lanes;
-  Value packed = allocate(call, ElementType::u64, {count + 2 * step_lanes, 4});
-  KernelSource source = source_of(call, product, operands, "tensor/pack.cl", "tensor_pack");
+  Value packed = allocate(call, ElementType::u64, {count + 3 * step_lanes, 4});
+  KernelSource source = source_of(call, product, operands, {"tensor/pack.cl"}, "tensor_pack");
   source.defines += " -DSLOTS=0";
   source.group_size = 256;
   Arguments arguments{count, plan, packed};
@@ -208,25 +158,76 @@ Value packed_left(const Call& call, const Product& product, const TensorOperands
   return packed;
 }
 
-void launch_choice(const Call& call, const Product& product, const TensorOperands& operands,
-                   const Choice& choice) {
-  const Tile& tile = choice.tile;
-  const TensorPlan plan = plan_of(product, operands, choice);
+// The right operand as kernels/tensor/to_blocks.cl lays it out, and the window that slides over
+// that.
+struct Blocks {
+  Value data;
+  TensorOperands operands;
+};
+
+Blocks blocked_right(const Call& call, const Product& product, const TensorOperands& operands) {
+  // Along an axis of one tap, only the elements that the window picks are laid out.
+  TensorOperands picks = operands;
+  TensorOperands rest = operands;
+  for (auto [picked, left] : std::views::zip(picks.window.axes, rest.window.axes)) {
+    if (left.kernel == 1) {
+      left = {.input = left.output, .output = left.output};
+    } else {
+      picked = {.input = picked.input, .output = picked.input};
+    }
+  }
+  rest.item_step = rest.window.product(&WindowAxis::input);
+  picks.adjacent_columns = rest.item_step;
+  rest.channel_step =
+      product.size.columns / rest.window.product(&WindowAxis::output) * rest.item_step;
+
+  const std::int64_t step_runs = runs_in_step(operands.left.type);
+  const std::int64_t steps = divide_up(operands.channels, step_runs * run_length);
+  const Value data =
+      allocate(call, ElementType::u64, {product.count, steps, 4, rest.channel_step, 2});
+  TensorPlan plan{.size = product.size};
+  plan_gathering(plan, picks, {});
+  plan.careful = step_runs == 1 && needs_three_products(operands, product.size.inner);
+  plan.paired = step_runs > 1 && lies_in_vectors(picks, 2);
+  const Divisor across = divisor(rest.channel_step >> plan.paired);
+  const Divisor runs = divisor(steps * step_runs);
+  const std::int64_t count = product.count * runs.value * across.value;
+  KernelSource source = source_of(call, product, operands, {"tensor/to_blocks.cl"}, "tensor_block");
+  source.defines += " -DSLOTS=0";
+  source.group_size = 256;
+  Arguments arguments{count, across, runs, plan, data};
+  arguments.append_range(product.operands);
+  launch(call, source, count, arguments);
+  return {data, rest};
+}
+
+void launch_choice(const Call& call, const Product& product, const TensorOperands& given,
+                   const TensorChoice& choice) {
+  const TensorTile& tile = choice.tile;
+  const auto [blocks, operands] =
+      tile.feed == Feed::blocks ? blocked_right(call, product, given) : Blocks{{}, given};
+  TensorPlan plan = plan_of(product, operands, choice);
+  plan.product_step = to_int(blocks.size() / 2 / product.count);
   const Value packed = packed_left(call, product, operands, plan);
   const std::int64_t groups = product.tiles(tile.rows, tile.columns) * plan.parts.value;
   const bool split = plan.parts.value > 1;
   const Value partial =
       split ? allocate(call, ElementType::f32, {groups, tile.rows, tile.columns}) : Value();
 
-  KernelSource source = source_of(call, product, operands, "tensor/product.cl", "tensor_product");
-  source.defines +=
-      text(" -DTILE_ROWS={} -DTILE_COLUMNS={} -DWARP_ROWS={} -DWARP_COLUMNS={} -DSLOTS={}",
-           tile.rows, tile.columns, tile.warp_rows, tile.warp_columns, tile.slots());
+  KernelSource source = source_of(call, product, operands, {"tensor/work.cl"}, "tensor_product");
+  const FeedSource feed = source_of(tile.feed);
+  source.files.append_range(feed.files);
+  source.files.emplace_back("tensor/product.cl");
+  source.defines += text(
+      " -DTILE_ROWS={} -DTILE_COLUMNS={} -DWARP_ROWS={} -DWARP_COLUMNS={} -DSLOTS={} -DBUFFERS={} "
+      "-DAHEAD={}",
+      tile.rows, tile.columns, tile.warp_rows, tile.warp_columns, tile.slots(), tile.buffers(),
+      tile.ahead);
   source.group_size = tile.group_size();
-  Arguments arguments{plan, packed, partial, split ? &gpu_of(call).counters() : nullptr};
+  Arguments arguments{plan, packed, blocks, partial, split ? &gpu_of(call).counters() : nullptr};
   arguments.append_range(product.operands);
   launch(call, source, groups * source.group_size, arguments,
-         text("tensor_{}_{}x{}{}{}", product.name, tile.rows, tile.columns,
+         text("tensor_{}_{}x{}{}{}{}", product.name, tile.rows, tile.columns, feed.suffix,
               plan.careful != 0 ? "_careful" : "", split ? "_split" : ""));
 }
 
@@ -243,7 +244,8 @@ void launch_on_tensor_cores(const Call& call, Product product, const TensorOpera
     return launch_tiled(call, product);
   }
   if (!fits_packed(product, operands)) return launch_tiled(call, product);
-  launch_choice(call, product, operands, choose(call, product, operands.left.type));
+  launch_choice(call, product, operands,
+                choose_tensor_kernel(product, operands, gpu_of(call).compute_units()));
 }
 
 }  // namespace plumb::gpu

@@ -33,10 +33,13 @@ inline std::vector<std::string> gpu_kernels(const std::string& products) {
   constexpr std::string_view quantized = "ConvInteger .8,QLinearConv .8";
   add("Conv f32,Conv f16,Conv bf16", {"direct"});
   add(quantized, {"direct"});
-  add("Conv f32,Conv f16", {"direct_3x3_stride1_channels1", "direct_3x3_stride2_channels1",
-                            "direct_5x5_stride1_channels1", "direct_5x5_stride2_channels1",
-                            "direct_7x7_stride1_channels1", "direct_3x3_stride1_channels4",
-                            "direct_3x3_stride1_channels8", "direct_3x3_stride2_channels8"});
+  add("Conv f32,Conv f16",
+      {"direct_3x3_stride1_channels1", "direct_3x3_stride2_channels1",
+       "direct_5x5_stride1_channels1", "direct_5x5_stride2_channels1",
+       "direct_7x7_stride1_channels1", "direct_3x3_stride1_channels4",
+       "direct_3x3_stride1_channels8", "direct_3x3_stride2_channels8",
+       "direct_3x3_stride1_channels1_aligned", "direct_5x5_stride1_channels1_aligned",
+       "direct_7x7_stride1_channels1_aligned", "direct_3x3_stride1_channels4_aligned"});
   if (products == "serial") {
     add("Conv f32,Conv f16,Conv bf16,ConvTranspose f32,DeformConv f32,MatMul f32,Gemm f32",
         {"serial_.*"});
@@ -52,14 +55,23 @@ inline std::vector<std::string> gpu_kernels(const std::string& products) {
     add("Conv f32,Conv f16,Conv bf16,MatMul f32,Gemm f32", tiles);
     return all;
   }
+  const auto tensor = [](std::string_view tile) {
+    return text("tensor_[a-z_]*_{}(_careful)?(_split)?", tile);
+  };
   add("Conv f32,Conv f16,Conv bf16,MatMul f32,MatMul f16,MatMul bf16",
-      {"[a-z_]*_32x64", "tensor_pack", "tensor_.*_64x64.*", "tensor_.*_split",
+      {"[a-z_]*_32x64", "tensor_pack", tensor("64x64"), "tensor_.*_split",
        "tensor_.*[0-9](_split)?", "tensor_.*[0-9](_careful)?"});
-  add("Conv f32,Conv f16,Conv bf16", {"tensor_.*_careful.*"});
-  add("Conv f32,Conv f16", {"tensor_.*_64x128.*", "tensor_.*_128x64.*"});
-  add("Conv f32,Conv f16,MatMul f32,MatMul f16", {"tensor_.*_32x128.*"});
-  add("Conv f32,MatMul f32,Gemm f32", {"tensor_.*_128x64.*", "tensor_.*_256x64.*"});
-  add("MatMul f16", {"tensor_.*_64x128.*"});
+  add("Conv f32,Conv f16,Conv bf16", {"tensor_.*[0-9]_careful.*"});
+  add("Conv f32,Conv f16", {tensor("64x128")});
+  add("Conv f32,Conv f16,MatMul f32,MatMul f16",
+      {tensor("32x128"), tensor("128x64"), tensor("256x64"), tensor("64x128_planes"),
+       tensor("128x64_planes"), "tensor_.*_planes(_split)?"});
+  add("Conv f32,Conv f16,MatMul f32", {"tensor_.*_planes_careful.*"});
+  add("Gemm f32", {tensor("128x64"), tensor("256x64")});
+  add("Conv f32", {"tensor_block", tensor("128x128_blocks")});
+  add("Conv f16,MatMul f16", {"tensor_block", tensor("128x64_blocks")});
+  add("Conv f16", {"tensor_.*_blocks_careful.*"});
+  add("MatMul f16", {tensor("64x128")});
   return all;
 }
 

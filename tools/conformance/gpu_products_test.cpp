@@ -29,7 +29,7 @@ TEST_F(GpuProducts, EachPortableTilePasses) {
   }
 }
 
-// Shared taps, runs of rows, pairs of slots, groups, and a split sum with an infinity in it.
+// Shared taps, runs of rows, each feed, groups, and a split sum with an infinity in it.
 TEST_F(GpuProducts, EmulatedTensorCoresPass) {
   std::vector<std::string> ids;
   for (const char* type : {"f32", "f16"}) {
@@ -44,7 +44,11 @@ TEST_F(GpuProducts, EmulatedTensorCoresPass) {
       ids.push_back("Conv-22/" + vtext(layer, std::make_format_args(type)));
     }
   }
+  ids.emplace_back("Conv-22/X=f16:2x30x13x15/W=f16:120x30x1x2/pads=0_1_0_0/fill=ints");
   expect_all_pass("emulated-tensor", ids);
+  for (const char* feed : {"f32 .*_planes", "f16 .*_planes", "f16 .*_blocks"}) {
+    EXPECT_THAT(kernels_reached(report), Contains(ContainsRegex(feed)));
+  }
   EXPECT_THAT(kernels_reached(report), testing::Each(ContainsRegex(" tensor_")));
   EXPECT_THAT(kernels_reached(report), Contains(ContainsRegex("f32 .*careful_split")));
 }

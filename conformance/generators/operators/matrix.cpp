@@ -62,8 +62,10 @@ void sizes(Cases& cases) {
     long_sum.fills = {Fill::positive, Fill::scaled, Fill::ints};
     cases.add(long_sum);
     // Only results like these fill a GPU with its larger tiles.
-    for (const Size& size : {Size{120, 25, 8500}, Size{250, 25, 8500}}) {
-      if (type == ElementType::f32) cases.add_exact_and_random(layouts(cases, type, size).front());
+    for (const Size& size : {Size{120, 25, 8501}, Size{250, 25, 8501}, Size{250, 30, 8501},
+                             Size{50, 25, 17001}, Size{50, 600, 70}}) {
+      if (type == ElementType::f32 || type == ElementType::f16)
+        cases.add_exact_and_random(layouts(cases, type, size).front());
     }
     for (const Size& size : all) {
       std::vector<CaseSpec> specs = layouts(cases, type, size);
