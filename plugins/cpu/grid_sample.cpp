@@ -8,6 +8,7 @@
 #include "plugins/cpu/layers.h"
 #include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
+#include "plugins/sdk/grid_formulas.h"
 
 namespace plumb::cpu {
 namespace {
@@ -16,11 +17,6 @@ using std::int64_t;
 
 struct Axis {
   enum class Padding : std::uint8_t { zeros, border, reflection };
-
-  // From [-1, 1] to the input's own coordinates.
-  [[nodiscard]] INLINE float unnormalized(float at) const {
-    return align_corners ? (at + 1) / 2 * (length - 1) : ((at + 1) * length - 1) / 2;
-  }
 
   [[nodiscard]] INLINE float padded(float at) const {
     if (padding == Padding::zeros) return at;
@@ -43,7 +39,7 @@ struct Axis {
 template <int most>
 struct Taps {
   INLINE Taps(const Axis& axis, float normalized) {
-    const float at = axis.unnormalized(normalized);
+    const float at = sdk::unnormalized(normalized, axis.length, axis.align_corners);
     if constexpr (most == 1) {
       add(axis, std::rint(axis.padded(at)), 1);
     } else {
@@ -56,10 +52,7 @@ struct Taps {
 
   INLINE static float weight_of(float fraction, int step) {
     if constexpr (most == 2) return step == 0 ? 1 - fraction : fraction;
-    constexpr float a = -0.75;
-    const float distance = std::abs(fraction - static_cast<float>(step));
-    return step == 0 || step == 1 ? ((a + 2) * distance - (a + 3)) * (distance * distance) + 1
-                                  : ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a;
+    return sdk::cubic_weight(std::abs(fraction - static_cast<float>(step)), step == 0 || step == 1);
   }
 
   INLINE void add(const Axis& axis, float index, float weight) {

@@ -93,8 +93,11 @@ struct Bins {
     const auto last = static_cast<float>(length - 1);
     for (int64_t bin = 0; bin < count; starts[++bin] = std::ssize(samples)) {
       const float start = first + static_cast<float>(bin) * size;
-      for (int64_t i = 0; i < each; ++i) {
+      // Without a ratio the samples lie at most one apart, and a vast region has billions outside.
+      const bool dense = alignment.ratio <= 0;
+      for (int64_t i = dense ? whole_within(-0.9999F * start - 2, 0, each) : 0; i < each; ++i) {
         const float at = start + (static_cast<float>(i) + 0.5F) * size / static_cast<float>(each);
+        if (dense && !(at <= last + 1)) break;
         if (!(at >= -1 && at <= last + 1)) continue;
         const float inside = std::clamp(at, 0.0F, last);
         const int64_t below = std::min(static_cast<int64_t>(inside), length - 1);

@@ -68,7 +68,12 @@ Value centered(const Value& operand, const Value* zero_point, std::int64_t most_
 Value integer_sums(const Call& call, const Convolution& convolution, const Value& x,
                    const Value* x_zero_point, const Value& w, const Value* w_zero_point) {
   for (const Value* operand : call.inputs) {
-    if (operand != nullptr) call.needs_exact(*operand);
+    // A scale may be inexact, for as long as its sign is certain.
+    if (operand == nullptr) continue;
+    bool certain = is_real(operand->type);
+    for (std::size_t i = 0; certain && i < operand->bound.size(); ++i)
+      certain = operand->bound[i] < std::abs(operand->reals[i]);
+    if (!certain) call.needs_exact(*operand);
   }
   Value y = Value::zeros(ElementType::i32, convolution.output_shape);
   Reals sums(y.size());
@@ -89,6 +94,9 @@ Outputs conv_integer(const Call& call) {
   return only(std::move(y));
 }
 
+// How many times larger a product or a quotient may be, for this number's bound.
+double growth(Estimate x) { return x.bound == 0 ? 1 : 1 / (1 - x.bound / std::abs(x.value)); }
+
 Outputs qlinear_conv(const Call& call) {
   const Value& x = call.input(0);
   const Value& w = call.input(3);
@@ -97,6 +105,8 @@ Outputs qlinear_conv(const Call& call) {
   const Value w_scales = convolution.over_channels(call.input(4));
   const double y_scale = one_number(call.input(6), "y_scale").value;
   const double zero_point = one_number(call.input(7), "y_zero_point").value;
+  const double shared_growth =
+      growth(estimate_at(call.input(1), 0)) * growth(estimate_at(call.input(6), 0));
   const Value* bias = call.optional_input(8);
   const Value addend =
       convolution.over_channels(bias == nullptr ? Value::zeros(ElementType::i32, {}) : *bias);
@@ -112,7 +122,10 @@ Outputs qlinear_conv(const Call& call) {
         const auto products = static_cast<double>(y.integers[i]);
         const auto shift = static_cast<double>(addend.integers[k]);
         const double magnitude = (std::abs(products) + std::abs(shift)) * std::abs(scale);
-        const double error = requantization_error(magnitude, scale, zero_point, exact_scales);
+        const double inherited = shared_growth * growth(estimate_at(w_scales, j)) - 1;
+        const double error =
+            inherited * magnitude +
+            requantization_error(magnitude, scale, zero_point, exact_scales && inherited == 0);
         quantize(i, {(products + shift) * scale, error}, zero_point);
       });
   return only(std::move(y));

@@ -120,6 +120,8 @@ Suppression suppression_of(const Call& call) {
   Suppression suppression{.scores = scores};
   const bool centred = call.node.integer("center_point_box") != 0;
   for (std::size_t i = 0; i < boxes.size(); i += 4) {
+    if (centred && std::min(boxes.reals[i + 2], boxes.reals[i + 3]) < 0)
+      call.undecidable("the standard is silent on a negative width or height");
     suppression.boxes.push_back(box_of(std::span(boxes.reals).subspan(i, 4), centred));
   }
   const Spread spread = Spread::of(boxes.reals);

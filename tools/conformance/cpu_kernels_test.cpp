@@ -35,6 +35,23 @@ TEST_F(CpuKernels, SingleLayersReachTheDevicesOwnKernels) {
       "Transpose,Max,DeformConv",
       {"^elimination$", "^selection$", "^suppression$", "^combine_at$", "^gemm_u8s8s32$",
        "^direct_product$", "^reorder:", "^binary:", "^unfolded_convolution$"});
+  expect_reached("--level smoke --filter ArgMax,GatherElements,GridSample,RoiAlign",
+                 {"^line_search$", "^row_gather$", "^grid_sample$", "^region_pool$"});
+}
+
+TEST_F(CpuKernels, ConstantBytesReachTheIntegerPrimitives) {
+  if (__builtin_cpu_supports("avx512vnni") == 0) GTEST_SKIP() << "they need VNNI";
+  expect_reached("--filter ConvInteger,MatMulInteger", {"^convolution:", "^matmul:"});
+}
+
+TEST_F(CpuKernels, ALocationNearTheLargestNumberTakesTheBorder) {
+  for (const char* device : {"CPU", "GPU"}) {
+    EXPECT_EQ(conformance(text("--device {} --filter GridSample-22/X=f32:1x2x3x4/"
+                               "grid=f32:1x1x1x2@3e38_-3e38/padding_mode=border/fill=ints",
+                               device)),
+              0)
+        << out << err;
+  }
 }
 
 }  // namespace

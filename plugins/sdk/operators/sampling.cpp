@@ -1,3 +1,4 @@
+#include "plugins/sdk/grid_formulas.h"
 #include "plugins/sdk/operators/tables.h"
 
 namespace plumb::sdk {
@@ -11,21 +12,10 @@ struct Tap {
   Expression weight;
 };
 
-// From [-1, 1] to the input's own coordinates.
-Expression unnormalized(const Expression& at, std::int64_t length, bool align_corners) {
-  return align_corners ? (at + 1) / 2 * (length - 1) : ((at + 1) * length - 1) / 2;
-}
-
 // Mirrors about the ends of [low, low + span].
 Expression reflected(const Expression& at, double low, double span) {
   if (span == 0) return at * 0;
   return low + span - abs(abs(at - low) % (2 * span) - span);
-}
-
-Expression cubic_weight(const Expression& distance, bool near) {
-  constexpr double a = -0.75;
-  return near ? ((a + 2) * distance - (a + 3)) * square(distance) + 1
-              : ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a;
 }
 
 std::vector<Tap> grid_taps(const Node& node, const Expression& normalized, std::int64_t length) {
