@@ -61,8 +61,18 @@ Descriptor describe(const Convolution& conv, ElementType type, bool has_bias,
   return create.operator()<dnnl::convolution_forward>(dnnl::algorithm::convolution_direct);
 }
 
+// Unless it is depthwise, oneDNN's deconvolution calls a kernel for each row, whose vectors hold
+// output channels. With few of those or short rows, unfolding is faster, if its products fit.
+bool is_too_thin(const Convolution& conv) {
+  constexpr std::int64_t most_products = 1 << 22;
+  const std::int64_t outputs = conv.group_outputs;
+  if (conv.groups > 1 && conv.group_inputs == 1 && outputs == 1) return false;
+  return (outputs < (conv.groups == 1 ? 8 : 4) || outputs * conv.window.axes.back().input < 64) &&
+         conv.window.product(&WindowAxis::input) <= most_products / outputs / conv.taps();
+}
+
 bool suits_primitive(const Convolution& conv) {
-  return conv.offset == nullptr && conv.x.size() > 0;
+  return conv.offset == nullptr && conv.x.size() > 0 && !(conv.transposed && is_too_thin(conv));
 }
 
 // oneDNN 3.13's 16-bit kernels for AVX-512 and AMX go wrong on these. Its f32 ones do not.

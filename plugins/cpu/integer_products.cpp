@@ -3,7 +3,6 @@
 //   sum (a - za)(b - zb) = sum ab - za sum b - zb sum a + n za zb
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -127,45 +126,45 @@ Expression less(const Call& call, const Expression& sums, const Expression& exce
   return sums - compute(call, i32, excess);
 }
 
-// The windows over one group of one item, as a matrix of terms by outputs. Padding is left as it
-// is.
-void unfold(const Geometry& conv, const std::uint8_t* x, std::uint8_t* columns) {
+// The windows over some items, as [channels, taps, items, windows]. Padding is left as it is.
+void unfold(const Geometry& conv, std::int64_t items, const std::uint8_t* x,
+            std::uint8_t* columns) {
   const std::int64_t count = conv.window.product(&WindowAxis::output);
-  const std::int64_t step = conv.window.axes.back().stride;
-  const std::int64_t rows = conv.group_inputs * conv.taps();
-  share_out(rows, rows * count / 4, [&](std::int64_t first, std::int64_t end) {
+  const std::int64_t size = conv.window.product(&WindowAxis::input);
+  const std::int64_t channels = conv.groups * conv.group_inputs;
+  const std::int64_t rows = conv.taps() * items;
+  share_out(rows, channels * rows * count / 4, [&](std::int64_t first, std::int64_t end) {
     for (std::int64_t row = first; row < end; ++row) {
-      const std::uint8_t* plane = x + row / conv.taps() * conv.window.product(&WindowAxis::input);
-      std::uint8_t* out = columns + row * count;
-      for_each_stretch(conv.window, false, row % conv.taps(),
-                       [=](std::int64_t o, std::int64_t i, std::int64_t length) {
-                         if (step == 1) return void(std::memcpy(out + o, plane + i, length));
-                         for (std::int64_t j = 0; j < length; ++j) out[o + j] = plane[i + j * step];
-                       });
+      unfold_tap(conv.window, row / items, channels, x + row % items * channels * size, size,
+                 columns + row * count, rows * count);
     }
   });
 }
 
-// The products as [batch, group, window, output]. Also sums each window, if there is a place for
-// it.
+// The products as [group, batch, window, output]. Also sums each window, if there is a place for
+// it. Small items share a matrix product.
 Value unfolded_products(const Call& call, const Geometry& conv, const Value& x, std::int64_t x_zero,
                         const Value& w, const Value& window_sums) {
   call.name_kernel("gemm_u8s8s32");
   const std::int64_t m = conv.window.product(&WindowAxis::output);
   const std::int64_t n = conv.group_outputs;
   const std::int64_t k = conv.group_inputs * conv.taps();
-  Value products = temporary(i32, {conv.batch, conv.groups, m, n});
+  Value products = temporary(i32, {conv.groups, conv.batch, m, n});
   const auto kernel = [=](const Value& items, const Value& weights, const Value& y,
                           const Value& sums) {
-    const Value columns = filled(u8, {k, m}, x_zero);
-    const std::int64_t size = conv.group_inputs * conv.window.product(&WindowAxis::input);
-    for (std::int64_t item = 0; item < conv.batch * conv.groups; ++item) {
-      unfold(conv, data<std::uint8_t>(items) + item * size, data<std::uint8_t>(columns));
-      multiply(true, m, n, k, data<std::uint8_t>(columns),
-               data<std::int8_t>(weights) + item % conv.groups * n * k,
-               data<std::int32_t>(y) + item * m * n);
-      if (sums.buffer)
-        add_up(data<std::uint8_t>(columns), 1, k, m, data<std::uint32_t>(sums) + item * m);
+    const std::int64_t most = items_in_cache(conv.batch, conv.groups * k * m);
+    for (std::int64_t start = 0; start < conv.batch; start += most) {
+      const std::int64_t count = std::min(most, conv.batch - start);
+      const Value columns = filled(u8, {conv.groups, k, count, m}, x_zero);
+      unfold(conv, count, data<std::uint8_t>(items) + start * (items.size() / conv.batch),
+             data<std::uint8_t>(columns));
+      for (std::int64_t group = 0; group < conv.groups; ++group) {
+        const std::uint8_t* terms = data<std::uint8_t>(columns) + group * k * count * m;
+        const std::int64_t window = (group * conv.batch + start) * m;
+        multiply(true, count * m, n, k, terms, data<std::int8_t>(weights) + group * n * k,
+                 data<std::int32_t>(y) + window * n);
+        if (sums.buffer) add_up(terms, 1, k, count * m, data<std::uint32_t>(sums) + window);
+      }
     }
   };
   launch(kernel, x, w, products, window_sums);
@@ -186,21 +185,21 @@ void integer_convolution(Call& call, const sdk::Convolution& conv) {
     return list.reshaped(list.size() == 1 ? Shape{} : Shape{conv.groups, n, 1});
   };
 
-  const Value window_sums = w_zero ? temporary(i32, {conv.batch, conv.groups, 1, m}) : Value{};
+  const Value window_sums = w_zero ? temporary(i32, {conv.groups, conv.batch, 1, m}) : Value{};
   const std::optional<Value> packed = w->suits_primitives && !w_zero && x.size() > 0
                                           ? packed_convolution(call, conv, x, x_zero, *w)
                                           : std::nullopt;
   const View products =
       packed ? View(packed->reshaped({conv.batch, m, conv.groups, n})).transposed({0, 2, 3, 1})
              : View(unfolded_products(call, Geometry(conv), x, x_zero, w->shifted, window_sums))
-                   .transposed({0, 1, 3, 2});
+                   .transposed({1, 0, 3, 2});
 
   Expression excess = by_channel(w->sums) * x_zero;
   if (conv.bias != nullptr) excess = excess - by_channel(*conv.bias);
   Expression sums = less(call, products, excess);
   if (w_zero)
-    sums = sums -
-           compute(call, i32, by_channel(*w_zero)) * compute(call, i32, window_sums - k * x_zero);
+    sums = sums - compute(call, i32, by_channel(*w_zero)) *
+                      compute(call, i32, View(window_sums).transposed({1, 0, 2, 3}) - k * x_zero);
   const Value y = call.output(0, conv.output_type, conv.output_shape).reshaped(sums.shape());
   if (conv.w_scale == nullptr) return assign(call, y, sums);
   const IntegerRange range = range_of(conv.output_type);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "plugins/sdk/window.h"
 
 namespace plumb::cpu {
@@ -38,6 +40,27 @@ void for_each_meeting(const sdk::Window& window, bool transposed, std::int64_t t
                    [&](std::int64_t first, std::int64_t element, std::int64_t length) {
                      for (std::int64_t i = 0; i < length; ++i)
                        visit(first + i, element + i * stride);
+                   });
+}
+
+// Copies what one tap of each window meets in each of some planes to that plane's row. Padding is
+// left as it is. Small planes have short stretches, so each is found once for all planes.
+template <class T>
+void unfold_tap(const sdk::Window& window, std::int64_t tap, std::int64_t planes, const T* x,
+                std::int64_t plane_pitch, T* rows, std::int64_t row_pitch) {
+  const std::int64_t stride = window.axes.back().stride;
+  for_each_stretch(window, false, tap,
+                   [=](std::int64_t first, std::int64_t element, std::int64_t length) {
+                     for (std::int64_t plane = 0; plane < planes; ++plane) {
+                       const T* in = x + plane * plane_pitch + element;
+                       T* out = rows + plane * row_pitch + first;
+                       if (stride == 1 && length >= 8) {
+                         std::memcpy(out, in, length * sizeof(T));
+                       } else {
+#pragma GCC novector
+                         for (std::int64_t i = 0; i < length; ++i) out[i] = in[i * stride];
+                       }
+                     }
                    });
 }
 

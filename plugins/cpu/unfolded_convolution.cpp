@@ -108,13 +108,8 @@ struct Unfolding {
   }
 
   void copy_taps(std::int64_t first, std::int64_t end) const {
-    for (std::int64_t channel = 0; channel < channels; ++channel) {
-      for (std::int64_t tap = first; tap < end; ++tap) {
-        for_each_meeting(conv.window, false, tap,
-                         [in = plane(channel), out = row(channel, tap)](
-                             std::int64_t o, std::int64_t at) { out[o] = in[at]; });
-      }
-    }
+    for (std::int64_t tap = first; tap < end; ++tap)
+      unfold_tap(conv.window, tap, channels, x, pitch, row(0, tap), conv.taps() * count);
   }
 
   template <std::size_t rank>
@@ -185,26 +180,54 @@ void convolve_reals(const Geometry& conv, const Value& x, const Value& w, const 
   }
 }
 
+// Adds to each of some planes the products of its taps, which are [planes, taps, inputs].
+void fold(const sdk::Window& window, std::int64_t planes, const float* products, float* y) {
+  const std::int64_t taps = window.product(&WindowAxis::kernel);
+  const std::int64_t inputs = window.product(&WindowAxis::input);
+  const std::int64_t outputs = window.product(&WindowAxis::output);
+  const std::int64_t stride = window.axes.back().stride;
+  for (std::int64_t tap = 0; tap < taps; ++tap) {
+    for_each_stretch(window, true, tap,
+                     [=](std::int64_t first, std::int64_t element, std::int64_t length) {
+                       for (std::int64_t plane = 0; plane < planes; ++plane) {
+                         const float* in = products + (plane * taps + tap) * inputs + first;
+                         float* out = y + plane * outputs + element;
+                         if (stride == 1 && length >= 8) {
+#pragma omp simd
+                           for (std::int64_t i = 0; i < length; ++i) out[i] += in[i];
+                         } else {
+#pragma GCC novector
+                           for (std::int64_t i = 0; i < length; ++i) out[i * stride] += in[i];
+                         }
+                       }
+                     });
+  }
+}
+
 void convolve_transposed(const Geometry& conv, const Value& x, const Value& w, const Value& bias,
                          const Value& y) {
   const std::int64_t m = conv.group_outputs * conv.taps();
   const std::int64_t n = conv.window.product(&WindowAxis::input);
   const std::int64_t k = conv.group_inputs;
   const std::int64_t plane = conv.window.product(&WindowAxis::output);
-  std::vector<float> columns(m * n);
-  for (std::int64_t item = 0; item < conv.batch * conv.groups; ++item) {
-    const std::int64_t group = item % conv.groups;
-    multiply(true, m, n, k, data<float>(w) + group * k * m, m, data<float>(x) + item * k * n,
-             columns.data());
-    for (std::int64_t row = 0; row < m; ++row) {
-      const std::int64_t channel = row / conv.taps();
-      float* out = data<float>(y) + (item * conv.group_outputs + channel) * plane;
-      if (row % conv.taps() == 0) {
-        std::fill_n(out, plane, of_channel(bias, group * conv.group_outputs + channel));
-      }
-      for_each_meeting(conv.window, true, row % conv.taps(),
-                       [&](std::int64_t i, std::int64_t o) { out[o] += columns[row * n + i]; });
+  const std::int64_t items = conv.batch * conv.groups;
+  const std::int64_t most = items_in_cache(items, m * n * std::int64_t{sizeof(float)});
+  const Value columns = temporary(ElementType::f32, {most, m, n});
+  auto* products = data<float>(columns);
+  for (std::int64_t start = 0; start < items; start += most) {
+    const std::int64_t count = std::min(most, items - start);
+    for (std::int64_t item = start; item < start + count; ++item) {
+      multiply(true, m, n, k, data<float>(w) + item % conv.groups * k * m, m,
+               data<float>(x) + item * k * n, products + (item - start) * m * n);
     }
+    const std::int64_t planes = count * conv.group_outputs;
+    float* out = data<float>(y) + start * conv.group_outputs * plane;
+    for (std::int64_t i = 0; i < planes; ++i)
+      std::fill_n(out + i * plane, plane,
+                  of_channel(bias, (start * conv.group_outputs + i) % y.shape[1]));
+    share_out(planes, count * m * n, [&](std::int64_t first, std::int64_t end) {
+      fold(conv.window, end - first, products + first * conv.taps() * n, out + first * plane);
+    });
   }
 }
 

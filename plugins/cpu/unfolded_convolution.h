@@ -25,6 +25,11 @@ struct Geometry {
   std::int64_t offset_groups;
 };
 
+// How many of the items to unfold at a time, if each takes so many bytes.
+inline std::int64_t items_in_cache(std::int64_t items, std::int64_t bytes) {
+  return std::min(items, 65536 / (bytes + 1) + 1);
+}
+
 // Any convolution of reals, as matrix products on unfolded windows.
 void unfolded_convolution(const sdk::Convolution& conv, const Value& y);
 
