@@ -182,29 +182,46 @@ INLINE inline void accumulate_with(Combine combine, bool running, int64_t count,
 
 // NOLINTEND(bugprone-branch-clone, misc-redundant-expression)
 
+template <class Visit>
+INLINE inline void visit_narrow_or_domain(ElementType type, Visit visit) {
+  switch (type) {
+    case u8: return visit(std::uint8_t{});
+    case u16: return visit(std::uint16_t{});
+    case u32: return visit(std::uint32_t{});
+    case i8: return visit(std::int8_t{});
+    case i16: return visit(std::int16_t{});
+    case i32: return visit(std::int32_t{});
+    default: return visit_domain(type, visit);
+  }
+}
+
 }  // namespace
 
 CLONED void apply(sdk::Operation operation, ElementType type, int64_t count,
                   const Arguments& arguments, void* result) {
-  switch (type) {
-    case u8: return apply_as<std::uint8_t>(operation, count, arguments, result);
-    case u16: return apply_as<std::uint16_t>(operation, count, arguments, result);
-    case u32: return apply_as<std::uint32_t>(operation, count, arguments, result);
-    case i8: return apply_as<std::int8_t>(operation, count, arguments, result);
-    case i16: return apply_as<std::int16_t>(operation, count, arguments, result);
-    case i32: return apply_as<std::int32_t>(operation, count, arguments, result);
-    default:
-      visit_domain(type,
-                   [&]<class T>(T) INLINE { apply_as<T>(operation, count, arguments, result); });
-  }
+  visit_narrow_or_domain(
+      type, [&]<class T>(T) INLINE { apply_as<T>(operation, count, arguments, result); });
 }
 
-CLONED void accumulate_row(sdk::Operation operation, ElementType domain, bool running,
-                           int64_t count, const void* x, void* y) {
-  visit_domain(domain, [&]<class T>(T) INLINE {
-    visit_accumulation<T>(operation, [&](auto combine) INLINE {
-      accumulate_with(combine, running, count, static_cast<const T*>(x), static_cast<T*>(y));
-    });
+CLONED void accumulate_row(sdk::Operation operation, ElementType type, bool running, int64_t count,
+                           const void* x, void* y) {
+  visit_narrow_or_domain(type, [&]<class T>(T) INLINE {
+    const auto* in = static_cast<const T*>(x);
+    auto* out = static_cast<T*>(y);
+    if constexpr (std::is_integral_v<T> && sizeof(T) < 8) {
+      // The compiler may reorder these by itself.
+      T best = *in;
+      if (operation == op_maximum) {
+        for (int64_t i = 0; i < count; ++i) best = in[i] > best ? in[i] : best;
+      } else {
+        for (int64_t i = 0; i < count; ++i) best = in[i] < best ? in[i] : best;
+      }
+      *out = best;
+    } else {
+      visit_accumulation<T>(operation, [&](auto combine) INLINE {
+        accumulate_with(combine, running, count, in, out);
+      });
+    }
   });
 }
 

@@ -41,8 +41,9 @@ void apply_pair(sdk::Operation first, sdk::Operation second, std::int64_t count,
   X(equal, a == b)                      \
   X(not_equal, a != b)
 
-// Combines a row of a domain's elements into one, or into a row of all partial results.
-void accumulate_row(sdk::Operation operation, ElementType domain, bool running, std::int64_t count,
+// Combines a row of a domain's elements into one, or into a row of all partial results. Of
+// narrower integers it only finds the minimum or maximum.
+void accumulate_row(sdk::Operation operation, ElementType type, bool running, std::int64_t count,
                     const void* x, void* y);
 
 // False for a NaN too.

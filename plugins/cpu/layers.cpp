@@ -12,24 +12,37 @@ namespace {
 using enum dnnl::algorithm;
 using enum ElementType;
 
+// The axes of a Reduce operator or a global pool, and the shape that it leaves.
+struct Reduced {
+  explicit Reduced(const Call& call) {
+    const Node& node = call.node;
+    const Shape& from = call.input(0).shape;
+    axes = node.op.starts_with("Global") ? sdk::axes_between(2, from.size())
+                                         : sdk::axes_in(from.size(), sdk::list_of(call, "axes", 1));
+    if (axes.empty() && node.op.starts_with("Reduce") &&
+        node.integer_or("noop_with_empty_axes", 0) == 0)
+      axes = sdk::axes_between(0, from.size());
+    for (std::size_t axis = 0; axis < from.size(); ++axis) {
+      if (!has(axis) || node.integer_or("keepdims", 1) != 0)
+        shape.push_back(has(axis) ? 1 : from[axis]);
+    }
+  }
+
+  [[nodiscard]] bool has(std::size_t axis) const { return std::ranges::contains(axes, axis); }
+
+  Integers axes;
+  Shape shape;
+};
+
 // Only trailing axes have more than a scalar loop.
 template <dnnl::algorithm algorithm>
 bool reduction(Call& call) {
-  const Node& node = call.node;
+  const Reduced reduced(call);
   const Shape& from = call.input(0).shape;
-  Integers axes = node.op.starts_with("Global")
-                      ? sdk::axes_between(2, from.size())
-                      : sdk::axes_in(from.size(), sdk::list_of(call, "axes", 1));
-  if (axes.empty() && node.op.starts_with("Reduce") &&
-      node.integer_or("noop_with_empty_axes", 0) == 0)
-    axes = sdk::axes_between(0, from.size());
-  Shape shape;
   std::int64_t length = 1;
   for (std::size_t axis = 0; axis < from.size(); ++axis) {
-    const bool reduced = std::ranges::contains(axes, axis);
-    if (!reduced && length > 1 && from[axis] > 1) return false;
-    if (reduced) length *= from[axis];
-    if (!reduced || node.integer_or("keepdims", 1) != 0) shape.push_back(reduced ? 1 : from[axis]);
+    if (!reduced.has(axis) && length > 1 && from[axis] > 1) return false;
+    if (reduced.has(axis)) length *= from[axis];
   }
   if (length == 1 || (length < shortest_vector_row && call.input(0).size() / length >= length))
     return false;
@@ -40,8 +53,33 @@ bool reduction(Call& call) {
     return optimized(dnnl::reduction::primitive_desc(
         engine(), algorithm, described({f32, {rows, columns}}), described({f32, {rows, 1}}), 0, 0));
   };
-  return run(call, prepared(&call, describe, x.size() / length, length), {f32, shape},
+  return run(call, prepared(&call, describe, x.size() / length, length), {f32, reduced.shape},
              {{DNNL_ARG_SRC, x}});
+}
+
+// Integers and booleans keep their width, where the shared form would take them to 64 bits.
+template <sdk::Operation operation>
+void extreme(Call& call) {
+  const ElementType type = call.type(0);
+  if (is_real(type) || call.input(0).size() == 0)
+    return either<reduction<operation == sdk::op_maximum ? reduction_max : reduction_min>, 1>(call);
+  const Reduced reduced(call);
+  const Shape& from = call.input(0).shape;
+  Value x = sdk::compute(call, type, call.operand(0));
+  if (type == boolean) x.type = u8;
+  std::int64_t length = 1;
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    if (reduced.has(axis)) length *= from[axis];
+    // Adjacent axes are taken together.
+    if (length == 1 || reduced.has(axis + 1)) continue;
+    const std::int64_t inner = sdk::size_between(from, axis + 1);
+    const Value y = temporary(x.type, {x.size() / length});
+    call.backend.accumulate(call, {operation, false, y.size() / inner, length, inner, x, y});
+    x = y;
+    length = 1;
+  }
+  x.type = type;
+  sdk::emit(call, x.reshaped(reduced.shape));
 }
 
 bool global_average(Call& call) {
@@ -94,9 +132,9 @@ std::span<const sdk::Operator> layer_operators() {
       Operator{"LSTM", recurrent},
       Operator{"MaxRoiPool", either<pool_regions>},
       Operator{"RNN", recurrent},
-      Operator{"ReduceMax", either<reduction<reduction_max>, 1>},
+      Operator{"ReduceMax", extreme<sdk::op_maximum>},
       Operator{"ReduceMean", either<reduction<reduction_mean>, 1>},
-      Operator{"ReduceMin", either<reduction<reduction_min>, 1>},
+      Operator{"ReduceMin", extreme<sdk::op_minimum>},
       Operator{"ReduceProd", either<reduction<reduction_mul>, 1>},
       Operator{"ReduceSum", either<reduction<reduction_sum>, 1>},
       Operator{"Resize", either<resample, 1>},

@@ -9,6 +9,7 @@
 #include "plugins/cpu/blocks.h"
 #include "plugins/cpu/recording.h"
 #include "plugins/cpu/threads.h"
+#include "plugins/cpu/transfers.h"
 #include "plugins/sdk/layouts.h"
 
 namespace plumb::cpu {
@@ -31,10 +32,12 @@ std::optional<Layout> transposition(const sdk::Formula& formula) {
   const auto& axes = (gathers ? from : to).walk.axes;
   if (dense.size() != 1 || dense[0].stride != 1 || axes.size() < 2 || axes.size() >= DNNL_MAX_NDIMS)
     return std::nullopt;
-  // Its kernels are slow at interleaving a few rows.
   const auto unit = std::ranges::find(axes, 1, &sdk::Walk::Axis::stride);
-  if (unit == axes.end() || (unit != axes.begin() && std::min(unit->extent, axes[0].extent) <= 4 &&
-                             std::max(unit->extent, axes[0].extent) >= 8))
+  if (unit == axes.end()) return std::nullopt;
+  // Its kernels are slow at interleaving a few rows, and move narrow elements one at a time.
+  const auto [shorter, longer] = std::minmax(unit->extent, axes[0].extent);
+  if (unit != axes.begin() &&
+      ((shorter <= 4 && longer >= 8) || (width_of(from.type) <= 2 && shorter >= square_bytes)))
     return std::nullopt;
   for (std::int64_t stride = 1; stride < formula.count;) {
     const auto next = std::ranges::find(axes, stride, &sdk::Walk::Axis::stride);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "plugins/common/clones.h"
 
@@ -48,8 +49,51 @@ INLINE inline void for_each_row(const Places& places, Tile tile, Whole whole, Pa
   }
 }
 
+// Transposes a square whose rows are a vector each: every round interleaves its two halves.
+template <class T, std::size_t... lane>
+INLINE inline void transpose_square(const T* x, int64_t x_pitch, T* y, int64_t y_pitch,
+                                    std::index_sequence<lane...> /*lanes*/) {
+  constexpr int64_t side = sizeof...(lane);
+  using Row [[gnu::vector_size(side * sizeof(T))]] = T;
+  constexpr Row low{(lane / 2 + lane % 2 * side)...};
+  constexpr Row high{(side / 2 + lane / 2 + lane % 2 * side)...};
+  struct Held {
+    Row row;
+  };
+  std::array<Held, side> rows;
+  (std::memcpy(&rows[lane], x + lane * x_pitch, sizeof(Row)), ...);
+#pragma GCC unroll 4
+  for (int64_t done = 1; done < side; done *= 2) {
+    rows = {Held{__builtin_shuffle(rows[lane / 2].row, rows[side / 2 + lane / 2].row,
+                                   lane % 2 == 0 ? low : high)}...};
+  }
+  (std::memcpy(y + lane * y_pitch, &rows[lane], sizeof(Row)), ...);
+}
+
+// Loads a tile whose columns are contiguous, if it holds a square. The last squares overlap others.
+template <class T>
+INLINE inline bool load_transposed(const Places places, const Tile tile, T* y) {
+  constexpr int64_t side = square_bytes / sizeof(T);
+  if (places.pitch != 1 || places.stride <= 1 || places.starts != nullptr ||
+      std::min(tile.rows, tile.columns) < side || !is_inside(places.first, places) ||
+      !is_inside(places.first + (tile.columns - 1) * places.stride + tile.rows - 1, places))
+    return false;
+  const T* x = reinterpret_cast<const T*>(places.data) + places.first;
+  for (int64_t i = 0; i < tile.columns; i += side) {
+    for (int64_t j = 0; j < tile.rows; j += side) {
+      const int64_t column = std::min(i, tile.columns - side);
+      const int64_t row = std::min(j, tile.rows - side);
+      transpose_square(x + column * places.stride + row, places.stride,
+                       y + row * tile.columns + column, tile.columns,
+                       std::make_index_sequence<side>());
+    }
+  }
+  return true;
+}
+
 template <class T>
 INLINE inline void load_as(const Places places, const Tile tile, T* __restrict y) {
+  if (sizeof(T) <= 2 && load_transposed(places, tile, y)) return;
   const T* x = reinterpret_cast<const T*>(places.data);
   const int64_t count = tile.columns;
   const auto checked = [&](uint64_t at) INLINE { return is_inside(at, places) ? x[at] : T{0}; };

@@ -27,6 +27,9 @@ struct Places {
   const std::int64_t* starts = nullptr;
 };
 
+// Elements of one or two bytes are transposed in squares with rows of this size.
+inline constexpr std::int64_t square_bytes = 16;
+
 void load(const Places& from, Tile tile, void* block);
 void store(const Places& to, Tile tile, const void* block);
 
