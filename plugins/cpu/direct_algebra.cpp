@@ -1,4 +1,4 @@
-// Linear algebra for which oneDNN has no primitive.
+// Linear algebra for which oneDNN has no primitive, or one that costs more to call than to run.
 
 #include "plugins/cpu/direct_algebra.h"
 
@@ -29,16 +29,16 @@ struct Panel {
 
 // The sums of a tile stay in registers: `count` of type Lanes for each row. Returns the first
 // column that is left.
-template <class T, class Lanes, std::int64_t count>
+template <class T, class Lanes, std::int64_t rows, std::int64_t count>
 INLINE inline std::int64_t multiply_tiles(const Panel& panel, std::int64_t first) {
   constexpr std::int64_t width = count * sizeof(Lanes) / sizeof(T);
   const auto* a = static_cast<const T*>(panel.a);
   for (; first + width <= panel.columns; first += width) {
-    std::array<Lanes, panel_rows * count> sums{};
+    std::array<Lanes, rows * count> sums{};
     for (std::int64_t k = 0; k < panel.inner; ++k) {
       const T* b = static_cast<const T*>(panel.b) + k * panel.columns + first;
 #pragma GCC unroll 16
-      for (std::int64_t i = 0; i < panel_rows * count; ++i) {
+      for (std::int64_t i = 0; i < rows * count; ++i) {
         const std::int64_t row = i / count < panel.rows ? i / count : 0;
         Lanes numbers;
         std::memcpy(&numbers, b + i % count * (width / count), sizeof(Lanes));
@@ -46,27 +46,32 @@ INLINE inline std::int64_t multiply_tiles(const Panel& panel, std::int64_t first
       }
     }
     const auto done = sums;
-    for (std::int64_t row = 0; row < panel.rows; ++row)
+    for (std::int64_t row = 0; row < std::min(rows, panel.rows); ++row)
       std::memcpy(static_cast<T*>(panel.y) + row * panel.columns + first, &done[row * count],
                   width * sizeof(T));
   }
   return first;
 }
 
-template <class T>
+template <class T, std::int64_t rows, std::int64_t... counts>
 INLINE inline void multiply_as(const Panel& panel) {
   using Lanes [[gnu::vector_size(32)]] = T;
-  const std::int64_t done =
-      multiply_tiles<T, Lanes, 1>(panel, multiply_tiles<T, Lanes, 3>(panel, 0));
-  multiply_tiles<T, T, 1>(panel, done);
+  constexpr std::int64_t lanes = sizeof(Lanes) / sizeof(T);
+  if (panel.columns < lanes) return void(multiply_tiles<T, T, rows, 1>(panel, 0));
+  std::int64_t done = 0;
+  ((done = multiply_tiles<T, Lanes, rows, counts>(panel, done)), ...);
+  // The last vector may overlap the one before.
+  while (done < panel.columns)
+    done = multiply_tiles<T, Lanes, rows, 1>(panel, std::min(done, panel.columns - lanes));
 }
 
 // Signed and unsigned wrap to the same bits.
 CLONED void multiply(ElementType type, const Panel& panel) {
-  if (type == ElementType::f64) return multiply_as<double>(panel);
+  if (type == ElementType::f32) return multiply_as<float, 1, 8, 4>(panel);
+  if (type == ElementType::f64) return multiply_as<double, panel_rows, 3>(panel);
   if (type == ElementType::i32 || type == ElementType::u32)
-    return multiply_as<std::uint32_t>(panel);
-  multiply_as<std::uint64_t>(panel);
+    return multiply_as<std::uint32_t, panel_rows, 3>(panel);
+  multiply_as<std::uint64_t, panel_rows, 3>(panel);
 }
 
 // Gaussian elimination with partial pivoting, in place.

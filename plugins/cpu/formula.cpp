@@ -24,8 +24,10 @@ class Interpreter {
   }
 
   void run(std::int64_t first, std::int64_t end) {
-    tiling_.seek(cursor_, 0);
-    if (tiling_.tiles() > 1) run_steps(true);
+    if (tiling_.tiles() > 1) {
+      tiling_.seek(cursor_, 0);
+      run_steps(true);
+    }
     tiling_.seek(cursor_, first);
     for (; first < end; ++first, tiling_.advance(cursor_)) run_steps(false);
   }

@@ -159,6 +159,14 @@ bool multiply_reals(const Call& call, const MatrixProduct& product, const sdk::E
   return finishes;
 }
 
+// A row times a small matrix, as in a recurrent step, is done in less time than a primitive takes
+// to start.
+bool is_slight(const MatrixProduct& product) {
+  return product.a.type == f32 && product.a.size() == product.inner && product.columns >= 8 &&
+         product.b.size() <= 16384 && product.b_strides.column == 1 &&
+         product.b.buffer->view() == nullptr;
+}
+
 sdk::Expression scaled(const sdk::Expression& x, float factor) {
   if (factor == 1) return x;
   return is_real(x.domain()) ? x * factor : x * static_cast<std::int64_t>(factor);
@@ -176,7 +184,7 @@ void matrix_product(Call& call) {
   bool finished = product.c == nullptr && product.alpha == 1 && epilogue.is_empty();
   if (product.inner == 0) {
     assign(call, y, 0);
-  } else if (type == ElementType::f32) {
+  } else if (type == f32 && !(finished && is_slight(product))) {
     finished |= multiply_reals(call, product, epilogue, y);
   } else {
     call.name_kernel("direct_product");

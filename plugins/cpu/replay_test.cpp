@@ -104,6 +104,28 @@ TEST_F(Replays, FollowTheData) {
   EXPECT_EQ(course(images({5, 5, 5, 5})), "nnrr");
 }
 
+TEST_F(Replays, FollowTheDataThroughTheDevicesOwnLoops) {
+  const auto x = graph.input("x", f32, {1, 4, 32, 6});
+  const auto reshaped = [&](const std::string& from, const Integers& shape) {
+    return graph.node("Reshape", {from, graph.constant(text("to{}", to_string(shape)),
+                                                       integers({std::ssize(shape)}, shape))});
+  };
+  const auto bytes = graph.node("QuantizeLinear", {x, graph.constant("scale", reals({}, {0.01}))});
+  const auto matrix = reshaped(bytes, {24, 32});
+  graph.output(graph.node("Transpose", {matrix}));
+  graph.output(graph.node("ReduceMax", {bytes, graph.constant("axes", integers({2}, {1, 3}))}));
+  graph.output(
+      graph.node("ConvInteger", {reshaped(bytes, {8, 4, 4, 6}), reshaped(bytes, {16, 4, 3, 4})}));
+  graph.output(graph.node("ConvTranspose", {x, reshaped(x, {4, 2, 16, 6})}));
+  graph.output(graph.node(
+      "MatMul", {graph.node("ReduceMin",
+                            {reshaped(x, {32, 24}), graph.constant("first", integers({1}, {0}))}),
+                 graph.node("Cast", {matrix}, {{"to", std::int64_t{1}}})}));
+  graph.output(graph.node("TopK", {reshaped(x, {768}), graph.constant("all", integers({1}, {768}))},
+                          {}, 2)[1]);
+  EXPECT_EQ(course(images({32, 32, 32, 32})), "nnrr");
+}
+
 TEST_F(Replays, AreForOneSetOfShapes) {
   add_network();
   EXPECT_EQ(course(images({5, 5, 5, 3, 5, 3, 3, 3, 5})), "nnrnrnnrn");

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdlib>
+#include <numeric>
 
 #include "plugins/cpu/memory.h"
 #include "plugins/cpu/recording.h"
@@ -21,7 +22,7 @@ std::uint64_t rank_of(T x, bool largest) {
   std::uint64_t rank = 0;
   if constexpr (std::is_floating_point_v<T>) {
     const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(x) + 0.0);
-    rank = std::isnan(x) ? UINT64_MAX : bits >= top_bit ? ~bits : bits | top_bit;
+    rank = std::isnan(x) ? UINT64_MAX : bits >= top_bit ? 0 - bits : bits | top_bit;
   } else {
     rank = static_cast<std::uint64_t>(x) ^ (std::is_signed_v<T> ? top_bit : 0);
   }
@@ -34,6 +35,28 @@ using Ranked = std::vector<std::pair<std::uint64_t, std::int64_t>>;
 void thin_out(Ranked& candidates, std::int64_t count) {
   std::ranges::nth_element(candidates, candidates.begin() + count - 1);
   candidates.resize(count);
+}
+
+// A stable radix sort, with a pass for each byte in which the ranks differ.
+void sort_by_bytes(Ranked& all) {
+  const std::uint64_t least = std::ranges::min(all, {}, &Ranked::value_type::first).first;
+  std::uint64_t varying = 0;
+  for (auto& [rank, index] : all) varying |= rank -= least;
+  const std::size_t count = all.size();
+  all.resize(2 * count);
+  std::span from = std::span(all).first(count);
+  std::span to = std::span(all).last(count);
+  while (varying != 0) {
+    const int shift = std::countr_zero(varying);
+    varying &= ~(std::uint64_t{0xff} << shift);
+    std::array<std::size_t, 256> places{};
+    for (const auto& [rank, index] : from) ++places[rank >> shift & 0xff];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
+    for (const auto& item : from) to[places[item.first >> shift & 0xff]++] = item;
+    std::swap(from, to);
+  }
+  if (from.data() != all.data()) std::ranges::copy(from, all.begin());
+  all.resize(count);
 }
 
 // The first element from `i` on that may be better than the worst, or else the line's length.
@@ -60,6 +83,7 @@ void select_line(const sdk::TopK& top, const T* x, Ranked& candidates) {
   candidates.clear();
   for (std::int64_t i = 0; i < top.count; ++i)
     candidates.emplace_back(rank_of(x[i * stride], top.largest), i);
+  if (top.count == top.length && top.count >= 128) return sort_by_bytes(candidates);
   T worst = x[std::ranges::max(candidates).second * stride];
   for (std::int64_t i = top.count; (i = next_better(top, x, i, worst)) < top.length; ++i) {
     candidates.emplace_back(rank_of(x[i * stride], top.largest), i);
@@ -92,6 +116,7 @@ void select_top(const sdk::TopK& top, const T* x, T* values, std::int64_t* indic
   const std::int64_t lines = top.count == 0 ? 0 : top.outer * top.inner;
   share_out(lines, 4 * lines * top.length, [&](std::int64_t first, std::int64_t end) {
     Ranked candidates;
+    candidates.reserve(2 * top.count + 4);
     for (std::int64_t line = first; line < end; ++line) {
       const auto [outer, inner] = std::div(line, top.inner);
       const T* in = x + outer * top.length * top.inner + inner;
