@@ -174,6 +174,8 @@ void real_sizes(Cases& cases) {
 // Only products this large repay a pass that lays their input out in blocks of channels.
 void blocked_sizes(Cases& cases) {
   add(cases, with_constants({square_window({65, 66}, 3, 1, 1), 2, 1, 36, 250}));
+  // That pass may take over the padding of an axis with one tap.
+  add(cases, with_constants({{{64, 72}, {1, 5}, {1, 1}, {1, 1}, {1, 0, 1, 0}}, 2, 1, 30, 250}));
   const auto in_f16 = [](Layer layer) {
     layer.type = 1;
     return with_constants(layer);

@@ -44,8 +44,14 @@ class Replayer : public sdk::Executable {
       last_ = Signature(run);
       streak_ = 0;
     }
-    if (streak_++ < patience_) return program_->run(run);
-    recording_ = nullptr;
+    // A run that fails takes with it the program's state, which a recording uses.
+    auto earlier = std::move(recording_);
+    if (streak_++ < patience_) {
+      program_->run(run);
+      recording_ = std::move(earlier);
+      return;
+    }
+    earlier = nullptr;
     auto recording = std::make_unique<Recording>();
     if (!recording->record(*program_, run)) return wait_longer();
     recording_ = std::move(recording);

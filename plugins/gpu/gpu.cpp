@@ -204,12 +204,7 @@ void Gpu::finish() {
 }
 
 void Gpu::abandon() {
-  // Among the tasks may be folded nodes, which later runs rely on.
-  try {
-    tasks_.flush();
-  } catch (const Error&) {
-    tasks_.clear();
-  }
+  tasks_.clear();
   clFinish(queue_.get());
   pool_.uploading.clear();
   mirror_.clear();

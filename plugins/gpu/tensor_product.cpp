@@ -67,7 +67,7 @@ bool needs_three_products(const TensorOperands& operands, std::int64_t terms) {
 }
 
 TensorPlan plan_of(const Product& product, const TensorOperands& operands,
-                   const TensorChoice& choice) {
+                   const TensorChoice& choice, bool three_products) {
   const auto& [tile, parts] = choice;
   const bool wide = operands.left.type == ElementType::f32;
   TensorPlan plan{.size = product.size,
@@ -90,7 +90,7 @@ TensorPlan plan_of(const Product& product, const TensorOperands& operands,
   // Terms of like sign drift by about a tenth of a roundoff each, where 4 / sqrt(terms) is allowed.
   constexpr std::int64_t most_uncarried_terms = 768;
   plan.careful =
-      wide ? needs_three_products(operands, product.size.inner)
+      wide ? three_products
            : stage_runs * run_length * plan.part_stages * plan.shared_taps > most_uncarried_terms;
   if (plan.downwards == 0) plan.lookahead = to_int(2 * stage_runs * run_length);
   plan.row_step = to_int(operands.adjacent_columns);
@@ -165,7 +165,8 @@ struct Blocks {
   TensorOperands operands;
 };
 
-Blocks blocked_right(const Call& call, const Product& product, const TensorOperands& operands) {
+Blocks blocked_right(const Call& call, const Product& product, const TensorOperands& operands,
+                     bool three_products) {
   // Along an axis of one tap, only the elements that the window picks are laid out.
   TensorOperands picks = operands;
   TensorOperands rest = operands;
@@ -187,7 +188,7 @@ Blocks blocked_right(const Call& call, const Product& product, const TensorOpera
       allocate(call, ElementType::u64, {product.count, steps, 4, rest.channel_step, 2});
   TensorPlan plan{.size = product.size};
   plan_gathering(plan, picks, {});
-  plan.careful = step_runs == 1 && needs_three_products(operands, product.size.inner);
+  plan.careful = step_runs == 1 && three_products;
   plan.paired = step_runs > 1 && lies_in_vectors(picks, 2);
   const Divisor across = divisor(rest.channel_step >> plan.paired);
   const Divisor runs = divisor(steps * step_runs);
@@ -204,9 +205,12 @@ Blocks blocked_right(const Call& call, const Product& product, const TensorOpera
 void launch_choice(const Call& call, const Product& product, const TensorOperands& given,
                    const TensorChoice& choice) {
   const TensorTile& tile = choice.tile;
-  const auto [blocks, operands] =
-      tile.feed == Feed::blocks ? blocked_right(call, product, given) : Blocks{{}, given};
-  TensorPlan plan = plan_of(product, operands, choice);
+  // Of the given window: the one that slides over blocks may have lost its padding.
+  const bool three_products = needs_three_products(given, product.size.inner);
+  const auto [blocks, operands] = tile.feed == Feed::blocks
+                                      ? blocked_right(call, product, given, three_products)
+                                      : Blocks{{}, given};
+  TensorPlan plan = plan_of(product, operands, choice, three_products);
   plan.product_step = to_int(blocks.size() / 2 / product.count);
   const Value packed = packed_left(call, product, operands, plan);
   const std::int64_t groups = product.tiles(tile.rows, tile.columns) * plan.parts.value;

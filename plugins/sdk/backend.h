@@ -1,8 +1,8 @@
 #pragma once
 
 // A device that runs a graph node by node. It supplies memory, the two primitives of formula.h and
-// a table of its own operators, which must hold the convolutions, pools, matrix products and TopK.
-// The walk over the graph and every other operator are written here, once.
+// a table of its own operators, which must hold the convolutions, pools, matrix products, TopK and
+// NonMaxSuppression. The walk over the graph and every other operator are written here, once.
 
 #include <any>
 #include <functional>

@@ -186,12 +186,15 @@ Program::~Program() {
 
 void Program::run(const Run& run) {
   const std::scoped_lock lock(backend_.mutex);
+  if (!plan_) plan_ = std::make_unique<Plan>(backend_, model_.graph);
   backend_.start();
   try {
     execute(backend_, model_.graph, *plan_, run);
     backend_.finish();
   } catch (...) {
     backend_.abandon();
+    // It counts on constants that were folded or packed by work that may never have been done.
+    plan_.reset();
     throw;
   }
 }

@@ -18,6 +18,16 @@ class GpuChains : public Program {
   }
 };
 
+TEST_F(GpuChains, GeneratedCasesReachTheirKernels) {
+  EXPECT_EQ(
+      conformance(
+          "--device GPU --jobs 1 --level smoke --type f32 --filter RNN,GRU,LSTM,NonMaxSuppression"),
+      0);
+  EXPECT_THAT(kernels_reached(report),
+              testing::IsSupersetOf({"RNN f32 recurrence", "GRU f32 recurrence",
+                                     "LSTM f32 recurrence", "NonMaxSuppression f32 suppression"}));
+}
+
 TEST_F(GpuChains, ALoopMayOutlastSeveralLaunches) {
   EXPECT_THAT(kernels_passing({"Loop-21/M=i64:scalar@200/cond=bool:scalar@1/v_initial.0=f32:300/"
                                "B=f32:300/body=sum/outputs=3/fill=ints"}),

@@ -70,7 +70,7 @@ inline std::vector<std::string> gpu_kernels(const std::string& products) {
   add("Gemm f32", {tensor("128x64"), tensor("256x64")});
   add("Conv f32", {"tensor_block", tensor("128x128_blocks")});
   add("Conv f16,MatMul f16", {"tensor_block", tensor("128x64_blocks")});
-  add("Conv f16", {"tensor_.*_blocks_careful.*"});
+  add("Conv f32,Conv f16", {"tensor_.*_blocks_careful.*"});
   add("MatMul f16", {tensor("64x128")});
   return all;
 }

@@ -45,8 +45,9 @@ TEST_F(GpuProducts, EmulatedTensorCoresPass) {
     }
   }
   ids.emplace_back("Conv-22/X=f16:2x30x13x15/W=f16:120x30x1x2/pads=0_1_0_0/fill=ints");
+  ids.emplace_back("Conv-22/X=f32:1x30x10x24/W=f32:250x30x1x5/pads=1_0_1_0/fill=random");
   expect_all_pass("emulated-tensor", ids);
-  for (const char* feed : {"f32 .*_planes", "f16 .*_planes", "f16 .*_blocks"}) {
+  for (const char* feed : {"f32 .*_planes", "f16 .*_planes", "f32 .*_blocks", "f16 .*_blocks"}) {
     EXPECT_THAT(kernels_reached(report), Contains(ContainsRegex(feed)));
   }
   EXPECT_THAT(kernels_reached(report), testing::Each(ContainsRegex(" tensor_")));
