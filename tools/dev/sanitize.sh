@@ -12,7 +12,7 @@ rm -rf "$findings"
 mkdir "$findings"
 # Tests plant crashes and ask for absurd sizes.
 common="log_path='$findings/report' handle_segv=0 handle_sigbus=0 handle_sigfpe=0 allocator_may_return_null=1"
-export ASAN_OPTIONS=$common
+export ASAN_OPTIONS="$common ${ASAN_OPTIONS:-}"
 # Beside ASan, only its summary reaches the file. The rest goes to standard error.
 export UBSAN_OPTIONS="$common print_stacktrace=1 print_summary=1"
 export TSAN_OPTIONS=$common
