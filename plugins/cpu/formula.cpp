@@ -18,7 +18,8 @@ class Interpreter {
  public:
   Interpreter(const sdk::Formula& formula, const Routine& routine, const Operands& operands)
       : code_(formula.code), tiling_(routine.tiling), steps_(routine.steps), operands_(operands) {
-    thread_local std::vector<Block> blocks;
+    // A step that gives nothing still names the first.
+    thread_local std::vector<Block> blocks(1);
     if (std::ssize(blocks) < routine.blocks) blocks.resize(routine.blocks);
     blocks_ = blocks;
   }

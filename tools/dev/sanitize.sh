@@ -24,9 +24,10 @@ if [[ $preset == tsan ]]; then
   for device in REFERENCE CPU; do "${run[@]}" --device $device --filter 'api/concurrent*' || status=$?; done
   set -- -R BadDevice "$@"
 fi
-# One test caps the memory below what a sanitizer takes for itself.
+# These cap or measure the memory, of which a sanitizer takes much for itself.
+memory_tests='WeightsAreInMemoryOnceAndACapGivesAMessage|NeverWidensALargeWeight'
 "$root/.env/toolchain/bin/ctest" --test-dir "$build" --parallel "$(nproc)" --output-on-failure \
-  --no-tests=error -E BadInput.WeightsAreInMemoryOnceAndACapGivesAMessage "$@" || status=$?
+  --no-tests=error -E "$memory_tests" "$@" || status=$?
 if compgen -G "$findings/*" >/dev/null; then
   grep --no-filename SUMMARY "$findings"/* | sort | uniq --count || true
   echo "sanitize: the reports are in ${findings#"$root"/}" >&2
