@@ -89,7 +89,7 @@ void convolve_from(const Convolution& c, const From* x, bool signs, const Factor
   const std::int64_t item_size = c.inputs_per_group * c.windows.plane();
   const std::int64_t terms = c.terms();
   const std::int64_t outputs = c.outputs_per_group;
-  double* panels = panel_memory<double>();
+  auto* panels = panel_memory<double>();
   float* sizes = magnitudes == nullptr ? nullptr : panel_memory<float>();
   const Factor w_sizes{w.x, Factor::Part::magnitude, true};
   for (std::int64_t first = 0; first < count; first += block_width) {

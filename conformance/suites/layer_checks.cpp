@@ -60,7 +60,7 @@ Subject copying() { return {.code = float_kernel("y[i] = x[i];")}; }
 
 void defines(Lab& lab) {
   Subject subject{.code = float_kernel(R"(const float all[] = {
-      TINY, 1 / WHOLE, COUNT, NUM, ABSENT, SIZES[i % 4], sizeof(SIZES) / sizeof(int), GAINS[0], WORD};
+      TINY, 1 / WHOLE, COUNT, NUM, ABSENT, SIZES[i % 3], sizeof(SIZES) / sizeof(int), GAINS[0], WORD};
   y[i] = all[i];)")};
   subject.definition.attributes = {{"tiny", 0.0F},
                                    {"whole", 2.0F},
@@ -74,7 +74,7 @@ void defines(Lab& lab) {
       <Define name="NUM 3"/><Define name="ABSENT" param="absent" default="9"/>
       <Define name="SIZES" type="int[]" param="sizes"/><Define name="GAINS" type="float[]" param="gains"/>
       <Define name="WORD" param="word"/>)";
-  subject.expect_result(lab, {counting({9})}, {1.2345678e-7F, 0.5, -3, 3, 9, 5, 3, 0.1F, 7});
+  subject.expect_result(lab, {counting({9})}, {1.2345678e-7F, 0.5, -3, 3, 9, 6, 3, 0.1F, 7});
 }
 
 void sources_and_options(Lab& lab) {

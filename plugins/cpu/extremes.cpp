@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "plugins/cpu/blocks.h"
 #include "plugins/cpu/domains.h"
@@ -27,12 +28,12 @@ INLINE inline int64_t best_of(const T* x, int64_t count, bool last) {
   bool has_nan = false;
   for (int64_t i = 0; i < count; ++i) {
     best = largest ? std::max(best, x[i]) : std::min(best, x[i]);
-    has_nan |= x[i] != x[i];
+    has_nan |= std::isnan(x[i]);
   }
   // Bit i tells whether element i qualifies.
   std::uint64_t hits = 0;
   if (has_nan) {
-    for (int64_t i = count; i-- > 0;) hits = 2 * hits + (x[i] != x[i] ? 1 : 0);
+    for (int64_t i = count; i-- > 0;) hits = 2 * hits + (std::isnan(x[i]) ? 1 : 0);
   } else {
     for (int64_t i = count; i-- > 0;)
       hits = 2 * hits + ((largest ? x[i] >= best : x[i] <= best) ? 1 : 0);

@@ -55,8 +55,6 @@ INLINE inline void transpose_square(const T* x, int64_t x_pitch, T* y, int64_t y
                                     std::index_sequence<lane...> /*lanes*/) {
   constexpr int64_t side = sizeof...(lane);
   using Row [[gnu::vector_size(side * sizeof(T))]] = T;
-  constexpr Row low{(lane / 2 + lane % 2 * side)...};
-  constexpr Row high{(side / 2 + lane / 2 + lane % 2 * side)...};
   struct Held {
     Row row;
   };
@@ -64,8 +62,12 @@ INLINE inline void transpose_square(const T* x, int64_t x_pitch, T* y, int64_t y
   (std::memcpy(&rows[lane], x + lane * x_pitch, sizeof(Row)), ...);
 #pragma GCC unroll 4
   for (int64_t done = 1; done < side; done *= 2) {
-    rows = {Held{__builtin_shuffle(rows[lane / 2].row, rows[side / 2 + lane / 2].row,
-                                   lane % 2 == 0 ? low : high)}...};
+    const auto interleaved = [&]<std::size_t row> INLINE {
+      constexpr std::size_t first = row % 2 * side / 2;
+      return Held{__builtin_shufflevector(rows[row / 2].row, rows[side / 2 + row / 2].row,
+                                          (first + lane / 2 + lane % 2 * side)...)};
+    };
+    rows = {interleaved.template operator()<lane>()...};
   }
   (std::memcpy(y + lane * y_pitch, &rows[lane], sizeof(Row)), ...);
 }

@@ -56,7 +56,9 @@ class Samples {
         split(corners, 1 << a, at, axes_[a].input);
       }
       ++offsets;
-      for (std::size_t a = rank; a-- > 0 && ++output[a] == axes_[a].output;) output[a] = 0;
+      for (std::size_t a = rank; a-- > 0; output[a] = 0) {
+        if (++output[a] < axes_[a].output) break;
+      }
     }
   }
 

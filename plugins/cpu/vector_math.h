@@ -65,7 +65,8 @@ struct Exponential {
 
 // The one function of f64 whose library form is far behind. It goes as that of f32.
 [[gnu::always_inline]] inline double tanh(double x) {
-  constexpr double high = 0x1.62e42ffp-1;  // ln 2 = high + low
+  // NOLINTNEXTLINE(modernize-use-std-numbers): only its first bits, and ln 2 = high + low.
+  constexpr double high = 0x1.62e42ffp-1;
   constexpr auto low = static_cast<double>(std::numbers::ln2_v<long double> - high);
   const double power = std::fabs(x) > 32 ? -64 : -2 * std::fabs(x);
   const double n = std::rint((x == x ? power : 0) * std::numbers::log2e);

@@ -28,7 +28,9 @@ void Gpu::evaluate(const Call& call, const sdk::Formula& formula) {
   std::string steps;
   if (optimizes() && work >= compile_after_ / 1024) {
     steps = spelled_out(formula);
-    if ((interpreted_work_[steps] += work) <= compile_after_) steps.clear();
+    std::int64_t& interpreted = interpreted_work_[steps];
+    interpreted += work;
+    if (interpreted <= compile_after_) steps.clear();
   }
   tasks_.add(formula, steps);
   call.name_kernel(steps.empty() ? "formula" : "compiled_formula");

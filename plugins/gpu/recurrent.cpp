@@ -64,7 +64,7 @@ sdk::RecurrentState take_steps(const Call& call, const sdk::Recurrence& recurren
                        .backwards = recurrence.backwards ? 1 : 0,
                        .resets_late = node.integer_or("linear_before_reset", 0) != 0 ? 1 : 0,
                        .couples_gates = node.integer_or("input_forget", 0) != 0 ? 1 : 0,
-                       .clip = static_cast<float>(node.real_or("clip", infinity))};
+                       .clip = node.real_or("clip", infinity)};
   std::ranges::transform(recurrence.functions, layer.functions, number_of);
   const Gpu& gpu = gpu_of(call);
   const KernelSource source{

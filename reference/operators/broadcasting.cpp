@@ -91,7 +91,7 @@ void measure_corners(std::size_t count, Strip x, Strip p, const double* y, doubl
     raise(count, bases.data(), exponents.data(), ends.data());
     in_lanes(count, [=, end = ends.data()](std::size_t i) {
       const double move = x.bounds[i] + p.bounds[i] > 0 ? distance(y[i], end[i]) : 0;
-      moves[i] = std::max(move, double{moves[i]});
+      moves[i] = std::max<double>(move, moves[i]);
     });
   }
 }
