@@ -180,6 +180,14 @@ TEST_F(CustomKernel, IsCaughtRoundingTiesTheWrongWay) {
   EXPECT_EQ(check("softplus", "--filter Round --type f16"), 1) << out << err;
 }
 
+TEST_F(CustomKernel, TheChecksOfLayersPassUnderOclgrind) {
+  if (shell("command -v oclgrind") != 0) GTEST_SKIP() << "Oclgrind is not installed";
+  EXPECT_EQ(shell("oclgrind conformance --device GPU --report report.json --filter "
+                  "extension/layer/defines,extension/refusal/build-error"),
+            0)
+      << out << err;
+}
+
 TEST_F(CustomKernel, HasOclgrindsFindingsAttached) {
   if (shell("command -v oclgrind") != 0) GTEST_SKIP() << "Oclgrind is not installed";
   const std::string one_case =

@@ -12,7 +12,9 @@ rm -rf "$findings"
 mkdir "$findings"
 # Tests plant crashes and ask for absurd sizes.
 common="log_path='$findings/report' handle_segv=0 handle_sigbus=0 handle_sigfpe=0 allocator_may_return_null=1"
-export ASAN_OPTIONS="$common ${ASAN_OPTIONS:-}"
+# Oclgrind preloads its library, and oneTBB would load its own past the sanitizer's allocator.
+export ASAN_OPTIONS="$common verify_asan_link_order=0 ${ASAN_OPTIONS:-}" TBB_ENABLE_SANITIZERS=1
+export LSAN_OPTIONS="suppressions='$root/tools/dev/foreign-leaks.txt' print_suppressions=0"
 # Beside ASan, only its summary reaches the file. The rest goes to standard error.
 export UBSAN_OPTIONS="$common print_stacktrace=1 print_summary=1"
 export TSAN_OPTIONS=$common

@@ -89,7 +89,8 @@ Builder::Attempt Builder::build(const Layer& layer, const std::string& code) con
   if (status == CL_SUCCESS) return {std::move(program)};
   if (status == CL_INVALID_BUILD_OPTIONS) fail("the compiler refuses the options{}", layer.options);
   return {.log = with_origins(
-              info_text(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG), code)};
+              info_text(clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG), code,
+              gpu_.device().is_oclgrind() ? "input.cl:" : "<kernel>:")};
 }
 
 // A kernel that builds for float was not written for integers, or needs the cl_khr_fp16 that this

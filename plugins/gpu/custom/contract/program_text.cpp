@@ -135,8 +135,7 @@ std::string program_text(const Layer& layer, const Node& node, const Plan& plan,
   return code;
 }
 
-std::string with_origins(std::string log, std::string_view program) {
-  constexpr std::string_view nameless = "<kernel>:";
+std::string with_origins(std::string log, std::string_view program, std::string_view nameless) {
   constexpr std::string_view mark = "#line ";
   const std::vector<std::string_view> lines = split(program, '\n');
   for (auto at = log.find(nameless); at != std::string::npos; at = log.find(nameless, at + 1)) {
@@ -149,9 +148,11 @@ std::string with_origins(std::string log, std::string_view program) {
       if (!directive.starts_with(mark) || quote == std::string_view::npos) continue;
       std::size_t first = 0;
       std::from_chars(directive.begin() + mark.size(), directive.end(), first);
-      log.replace(at, end - &log[at],
-                  text("{}:{}", directive.substr(quote + 1, directive.rfind('"') - quote - 1),
-                       first + line - above - 1));
+      const std::string origin =
+          text("{}:{}", directive.substr(quote + 1, directive.rfind('"') - quote - 1),
+               first + line - above - 1);
+      log.replace(at, end - &log[at], origin);
+      at += origin.size() - 1;
       break;
     }
   }

@@ -15,7 +15,9 @@ std::string program_text(const Layer& layer, const Node& node, const Plan& plan,
                          ArrayForm form = ArrayForm::literal);
 
 // NVIDIA's compiler ignores those marks. This turns each "<kernel>:31" of its log into "a.cl:3".
-std::string with_origins(std::string log, std::string_view program);
+// Oclgrind's does too, and has another word for the nameless program.
+std::string with_origins(std::string log, std::string_view program,
+                         std::string_view nameless = "<kernel>:");
 
 // What may explain a failed build: the Define lines that came out empty for want of an attribute.
 std::string missing_params(const Layer& layer, const Node& node);
