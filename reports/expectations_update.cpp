@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "models/text.h"
+#include "models/text_file.h"
 #include "reports/patterns.h"
 
 namespace plumb {
@@ -110,7 +111,11 @@ ExpectationsUpdate update_expectations(const Expectations& old, const CaseStream
                                        const std::function<void(const VisitId&)>& existing) {
   Updater updater(old, cases);
   updater.gather(existing);
-  return updater.result();
+  ExpectationsUpdate update = updater.result();
+  // Or the first line's own bytes could be read as a byte-order mark.
+  if (update.contents.find_first_of("\xEF\xFE\xFF") == 0)
+    update.contents.insert(0, byte_order_mark);
+  return update;
 }
 
 }  // namespace plumb

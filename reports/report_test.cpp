@@ -171,5 +171,15 @@ TEST(Expectations, AnUpdateIsCompactAndKeepsReasons) {
   EXPECT_EQ(update_expectations({updated, "k"}, stream_of(cases), existing).contents, updated);
 }
 
+TEST(Expectations, AnUpdateKeepsANameThatLooksLikeAByteOrderMark) {
+  for (const std::string name : {"\xFE\xFFx", "\xFF\xFEx", "\xEF\xBB\xBFx"}) {
+    const Expectations old("\xEF\xBB\xBF" + name + " failed why\n", "k");
+    const std::vector<CaseResult> none;
+    const auto existing = [&](const VisitId& visit) { visit(name, "Add"); };
+    EXPECT_EQ(update_expectations(old, stream_of(none), existing).contents,
+              "\xEF\xBB\xBF" + name + " failed why\n");
+  }
+}
+
 }  // namespace
 }  // namespace plumb
